@@ -1,0 +1,164 @@
+"""A step of bijections, repeated to any depth."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, PRNGKeyArray
+from jraph import GraphsTuple
+
+from gnf_jax.errors import InputError
+from gnf_jax.flows.bijection import Bijection, Halves, Transformed
+from gnf_jax.flows.couplings import Coupling
+from gnf_jax.flows.reversible import Inputs, PieceFn, Scan, plain_scan, reversible_scan
+from gnf_jax.graph import Layout
+
+Reversible = bool | Literal["checkpoint"]
+
+
+class BaseStack(Bijection):
+    """The machinery of `Stack`, for any subclass that says what one step is.
+
+    Attributes:
+        num_steps: How often the step repeats. Compilation time does not depend on it.
+        shared: Whether every step uses the same coupling weights.
+        reversible: True rebuilds activations in the backward pass, in constant memory. False is
+            ordinary autodiff, which forward mode needs. "checkpoint" stores each step's input.
+        max_drift: The relative error in the rebuilt input beyond which reversible gradients are
+            NaN, so that training stops instead of following wrong ones.
+    """
+
+    num_steps: int = 8
+    shared: bool = False
+    reversible: Reversible = True
+    max_drift: float = 0.1
+
+    def bijections(self) -> Sequence[Bijection]:
+        """Return one step's bijections, unbound."""
+        raise NotImplementedError
+
+    @nn.compact
+    def transform(
+        self, halves: Halves, graph: GraphsTuple, layout: Layout, inverse: bool
+    ) -> Transformed:
+        if self.num_steps < 1 or self.reversible not in (True, False, "checkpoint"):
+            raise InputError("num_steps must be positive; reversible True, False or 'checkpoint'.")
+        step = self._named()
+        params = {
+            name: self.param(name, self._init_fn(bijection, halves, graph, layout))
+            if self.is_initializing()
+            else self.get_variable("params", name, {})
+            for name, bijection in step.items()
+        }
+        if self.is_initializing():
+            return halves, jnp.zeros_like(halves[0][:, 0])  # `init` needs only the shapes
+        stacked, shared = self._separate(params)
+        floats, others = _partition(graph)
+        key = self.make_rng("dropout") if self.has_rng("dropout") else None
+        pieces = [_piece(i, bijection) for i, bijection in enumerate(step.values())]
+        scan = Scan(pieces, self.num_steps, inverse)
+        inputs, fixed = Inputs(stacked, (shared, floats), halves), (others, layout, key)
+        if self.reversible is True:
+            return reversible_scan(scan, inputs, fixed, self.max_drift)
+        return plain_scan(scan, inputs, fixed, remat=self.reversible == "checkpoint")
+
+    def calibrated(self, halves: Halves, graph: GraphsTuple, layout: Layout) -> dict:
+        named, params = self._named(), self.variables["params"]
+        stacked, shared = self._separate({name: params.get(name, {}) for name in named})
+
+        def step(halves: Halves, sliced: list[Any]) -> tuple[Halves, dict[str, Any]]:
+            updated = {}
+            for (name, bijection), own, common in zip(named.items(), sliced, shared, strict=True):
+                if common is None:
+                    variables = {"params": own}
+                    own = bijection.apply(variables, halves, graph, layout, method="calibrated")
+                    updated[name] = own
+                variables = {"params": own if common is None else common}
+                halves, _ = bijection.apply(variables, halves, graph, layout, False, method="transform")
+            return halves, updated
+
+        return {**params, **jax.lax.scan(step, halves, stacked, length=self.num_steps)[1]}
+
+    def _named(self) -> dict[str, Bijection]:
+        return {f"{type(part).__name__}_{i}": part for i, part in enumerate(self.bijections())}
+
+    def _shares(self, bijection: Bijection) -> bool:
+        return self.shared and isinstance(bijection, Coupling)
+
+    def _separate(self, params: dict[str, Any]) -> tuple[list[Any], list[Any]]:
+        """Return each bijection's parameters in the first list if stacked, else in the second."""
+        pairs = [
+            (None, params[name]) if self._shares(bijection) else (params[name], None)
+            for name, bijection in self._named().items()
+        ]
+        return [stacked for stacked, _ in pairs], [shared for _, shared in pairs]
+
+    def _init_fn(self, bijection: Bijection, *inputs: Any) -> Any:
+        def init(key: PRNGKeyArray) -> Any:
+            variables = bijection.init(key, *inputs, False, method="transform")
+            for collection in variables.keys() - {"params"}:
+                raise InputError(
+                    f"A reversible block cannot keep mutable state ({collection!r}), since it "
+                    "runs again in the backward pass. Use LayerNorm in place of BatchNorm."
+                )
+            return variables.get("params", {})
+
+        if self._shares(bijection):
+            return init
+        return lambda key: jax.vmap(init)(jax.random.split(key, self.num_steps))
+
+
+class Stack(BaseStack):
+    """Repeats a step of bijections `num_steps` times, as one `lax.scan` over stacked parameters.
+
+    Dropout is on when `apply` is given a "dropout" key, and the backward pass replays its masks.
+
+    Attributes:
+        step: One step's bijections, in forward order.
+
+    Example:
+        >>> from gnf_jax.flows import ActNorm, AffineCoupling
+        >>> stack = Stack(step=(ActNorm(), AffineCoupling(half=0), AffineCoupling(half=1)))
+    """
+
+    step: Sequence[Bijection] = ()
+
+    def bijections(self) -> Sequence[Bijection]:
+        return [unbound(bijection) for bijection in self.step]
+
+
+def unbound(module: Any) -> Any:
+    """Return a copy of a module that can be given parameters of its own."""
+    return module if module.scope is None else module.unbind()[0]
+
+
+def _partition(graph: GraphsTuple) -> tuple[Any, Any]:
+    """Separate the arrays that can have a gradient from the rest."""
+
+    def keep(floating: bool) -> Any:
+        return jax.tree.map(
+            lambda x: x if jnp.issubdtype(x.dtype, jnp.inexact) == floating else None, graph
+        )
+
+    return keep(True), keep(False)
+
+
+def _piece(position: int, bijection: Bijection) -> PieceFn:
+    def piece(
+        own: Any, shared: Any, halves: Halves, fixed: Any, number: Array, inverse: bool
+    ) -> Transformed:
+        (common, floats), (others, layout, key) = shared, fixed
+        graph = jax.tree.map(
+            lambda a, b: b if a is None else a, floats, others, is_leaf=lambda x: x is None
+        )
+        rngs = None
+        if key is not None:
+            rngs = {"dropout": jax.random.fold_in(jax.random.fold_in(key, number), position)}
+        variables = {"params": common[position] if own is None else own}
+        return bijection.apply(  # type: ignore[return-value]
+            variables, halves, graph, layout, inverse, method="transform", rngs=rngs
+        )
+
+    return piece
