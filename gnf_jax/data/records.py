@@ -25,3 +25,23 @@ class NodeData:
     train: np.ndarray | None = None
     valid: np.ndarray | None = None
     test: np.ndarray | None = None
+
+    def test_rows(self, labels_per_class: int, seed: int) -> np.ndarray:
+        """Return the standard test rows or, without them, all but some random rows per class."""
+        if self.test is not None:
+            return self.test
+        rng = np.random.default_rng(seed)
+        members = (np.flatnonzero(self.labels == label) for label in np.unique(self.labels))
+        return np.sort(
+            np.concatenate([rng.permutation(rows)[labels_per_class:] for rows in members])
+        )
+
+    def visible_labels(self, test: np.ndarray) -> np.ndarray:
+        """Return the labels that a method may see, and -1 elsewhere."""
+        if self.train is not None and self.valid is not None:
+            shown = np.r_[self.train, self.valid]
+        else:
+            shown = np.setdiff1d(np.arange(len(self.labels)), test)
+        visible = np.full_like(self.labels, -1)
+        visible[shown] = self.labels[shown]
+        return visible

@@ -48,14 +48,18 @@ class Coupling(Bijection):
         """Return the mapped values and log-derivatives; settings are `[nodes, count * width]`."""
         raise NotImplementedError
 
-    @nn.compact
     def transform(
         self, halves: Halves, graph: GraphsTuple, layout: Layout, inverse: bool
     ) -> Transformed:
+        return self.couple(halves, self.condition(halves, graph, layout), inverse)
+
+    @nn.compact
+    def condition(self, halves: Halves, graph: GraphsTuple, layout: Layout) -> Array:
+        """Return the settings, which are the same before and after the transform."""
         active, passive = halves[self.half], halves[1 - self.half]
         width = self.settings_per_feature * active.shape[1]
         with jax.default_matmul_precision(self.precision):
-            settings = self._condition(graph._replace(nodes=passive), layout).astype(active.dtype)
+            settings = self._run(graph._replace(nodes=passive), layout).astype(active.dtype)
             if self.project:
                 settings = nn.Dense(width, kernel_init=nn.initializers.zeros, name="head")(settings)
         if settings.shape != (len(active), width):
@@ -63,10 +67,15 @@ class Coupling(Bijection):
                 f"The conditioner returned shape {settings.shape}, but this coupling needs "
                 f"{(len(active), width)}. Change its width, or use project=True."
             )
-        active, log_derivatives = self.elementwise(active, layout.mask_nodes(settings), inverse)
-        return (passive, active) if self.half else (active, passive), log_derivatives.sum(1)
+        return layout.mask_nodes(settings)
 
-    def _condition(self, graph: GraphsTuple, layout: Layout) -> Array:
+    @nn.nowrap
+    def couple(self, halves: Halves, settings: Array, inverse: bool) -> Transformed:
+        """Transform with given settings; this part has no parameters."""
+        active, log_derivatives = self.elementwise(halves[self.half], settings, inverse)
+        return (halves[0], active) if self.half else (active, halves[1]), log_derivatives.sum(1)
+
+    def _run(self, graph: GraphsTuple, layout: Layout) -> Array:
         if self.dtype is None or self.is_initializing():
             return call_layer(self.conditioner, graph, layout)
 

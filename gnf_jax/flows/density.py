@@ -51,7 +51,11 @@ def algorithm(
 
 
 def log_probs(
-    flow: GraphFlow, params: Any, graphs: GraphsTuple | Sequence[GraphsTuple], *, dense: bool = False
+    flow: GraphFlow,
+    params: Any,
+    graphs: GraphsTuple | Sequence[GraphsTuple],
+    *,
+    dense: bool = False,
 ) -> np.ndarray:
     """Return the exact log-density of each of any number of graphs, of any sizes."""
     return np.array(map_graphs(functools.partial(_log_prob, flow, params), graphs, dense=dense))

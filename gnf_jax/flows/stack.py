@@ -6,13 +6,13 @@ from typing import Any, Literal
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, PRNGKeyArray
+from jaxtyping import PRNGKeyArray
 from jraph import GraphsTuple
 
 from gnf_jax.errors import InputError
 from gnf_jax.flows.bijection import Bijection, Halves, Transformed
 from gnf_jax.flows.couplings import Coupling
-from gnf_jax.flows.reversible import Inputs, PieceFn, Scan, plain_scan, reversible_scan
+from gnf_jax.flows.reversible import Fixed, Inputs, Scan, partition, plain_scan, reversible_scan
 from gnf_jax.graph import Layout
 
 Reversible = bool | Literal["checkpoint"]
@@ -54,12 +54,13 @@ class BaseStack(Bijection):
         }
         if self.is_initializing():
             return halves, jnp.zeros_like(halves[0][:, 0])  # `init` needs only the shapes
-        stacked, shared = self._separate(params)
-        floats, others = _partition(graph)
+        floats, integers = partition(graph)
         key = self.make_rng("dropout") if self.has_rng("dropout") else None
-        pieces = [_piece(i, bijection) for i, bijection in enumerate(step.values())]
-        scan = Scan(pieces, self.num_steps, inverse)
-        inputs, fixed = Inputs(stacked, (shared, floats), halves), (others, layout, key)
+        scan = Scan(list(step.values()), self.num_steps, inverse)
+        inputs, fixed = (
+            Inputs(*self._separate(params), floats, halves),
+            Fixed(integers, layout, key),
+        )
         if self.reversible is True:
             return reversible_scan(scan, inputs, fixed, self.max_drift)
         return plain_scan(scan, inputs, fixed, remat=self.reversible == "checkpoint")
@@ -76,7 +77,9 @@ class BaseStack(Bijection):
                     own = bijection.apply(variables, halves, graph, layout, method="calibrated")
                     updated[name] = own
                 variables = {"params": own if common is None else common}
-                halves, _ = bijection.apply(variables, halves, graph, layout, False, method="transform")
+                halves, _ = bijection.apply(
+                    variables, halves, graph, layout, False, method="transform"
+                )
             return halves, updated
 
         return {**params, **jax.lax.scan(step, halves, stacked, length=self.num_steps)[1]}
@@ -96,7 +99,7 @@ class BaseStack(Bijection):
         return [stacked for stacked, _ in pairs], [shared for _, shared in pairs]
 
     def _init_fn(self, bijection: Bijection, *inputs: Any) -> Any:
-        def init(key: PRNGKeyArray) -> Any:
+        def init(key: PRNGKeyArray, inputs: Any) -> Any:
             variables = bijection.init(key, *inputs, False, method="transform")
             for collection in variables.keys() - {"params"}:
                 raise InputError(
@@ -105,9 +108,11 @@ class BaseStack(Bijection):
                 )
             return variables.get("params", {})
 
-        if self._shares(bijection):
-            return init
-        return lambda key: jax.vmap(init)(jax.random.split(key, self.num_steps))
+        def init_steps(key: PRNGKeyArray, inputs: Any) -> Any:
+            return jax.vmap(init, (0, None))(jax.random.split(key, self.num_steps), inputs)
+
+        # Under jit the block's own computation is dropped, and only the weights are made.
+        return lambda key: jax.jit(init if self._shares(bijection) else init_steps)(key, inputs)
 
 
 class Stack(BaseStack):
@@ -132,33 +137,3 @@ class Stack(BaseStack):
 def unbound(module: Any) -> Any:
     """Return a copy of a module that can be given parameters of its own."""
     return module if module.scope is None else module.unbind()[0]
-
-
-def _partition(graph: GraphsTuple) -> tuple[Any, Any]:
-    """Separate the arrays that can have a gradient from the rest."""
-
-    def keep(floating: bool) -> Any:
-        return jax.tree.map(
-            lambda x: x if jnp.issubdtype(x.dtype, jnp.inexact) == floating else None, graph
-        )
-
-    return keep(True), keep(False)
-
-
-def _piece(position: int, bijection: Bijection) -> PieceFn:
-    def piece(
-        own: Any, shared: Any, halves: Halves, fixed: Any, number: Array, inverse: bool
-    ) -> Transformed:
-        (common, floats), (others, layout, key) = shared, fixed
-        graph = jax.tree.map(
-            lambda a, b: b if a is None else a, floats, others, is_leaf=lambda x: x is None
-        )
-        rngs = None
-        if key is not None:
-            rngs = {"dropout": jax.random.fold_in(jax.random.fold_in(key, number), position)}
-        variables = {"params": common[position] if own is None else own}
-        return bijection.apply(  # type: ignore[return-value]
-            variables, halves, graph, layout, inverse, method="transform", rngs=rngs
-        )
-
-    return piece

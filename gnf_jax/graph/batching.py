@@ -123,13 +123,18 @@ def _plan(
     bucket = np.log2(nodes.max() / nodes).astype(int) if dense else np.zeros(len(graphs))
     for members in (np.flatnonzero(bucket == value) for value in np.unique(bucket)):
         slots = int(sizes[members, 0].max(initial=1)) if dense else None
-        limit = batch_size if slots is None else np.clip(_PAIRS_PER_BATCH // slots**2, 1, batch_size)
+        limit = (
+            batch_size if slots is None else np.clip(_PAIRS_PER_BATCH // slots**2, 1, batch_size)
+        )
         count = -(-len(members) // limit)
         groups = [group for order in orders_fn(members) for group in np.array_split(order, count)]
         most_nodes, most_edges = np.max([sizes[group].sum(0) for group in groups], axis=0)
-        yield groups, Capacity(
-            graphs=len(groups[0]) + 1,
-            nodes=bucket_size(most_nodes + 1, per_doubling),
-            edges=bucket_size(most_edges, per_doubling),
-            slots=slots,
+        yield (
+            groups,
+            Capacity(
+                graphs=len(groups[0]) + 1,
+                nodes=bucket_size(most_nodes + 1, per_doubling),
+                edges=bucket_size(most_edges, per_doubling),
+                slots=slots,
+            ),
         )

@@ -68,7 +68,9 @@ def as_graph(
 
 def complete_graph(nodes: Any, *, context: Any = None) -> GraphsTuple:
     """Represent a set: every node sends to every other."""
-    return as_graph(tuple(np.nonzero(~np.eye(len(nodes), dtype=bool))), nodes=nodes, context=context)
+    return as_graph(
+        tuple(np.nonzero(~np.eye(len(nodes), dtype=bool))), nodes=nodes, context=context
+    )
 
 
 def undirected_pairs(graph: GraphsTuple) -> np.ndarray:

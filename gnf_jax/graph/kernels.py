@@ -31,7 +31,7 @@ class Rows(NamedTuple):
 
     starts: Int[Array, "rows+1"]
     columns: Int[Array, "edges"]
-    order: Int[Array, "edges"]  # each entry's position in the edge list
+    order: Int[Array, "edges"]  # each entry's position in the edge list; empty if the same
 
 
 class EdgeIndex(NamedTuple):
@@ -54,7 +54,16 @@ class EdgeIndex(NamedTuple):
 
 def take(values: Array, indices: Array) -> Array:
     """Gather rows, with zeros for indices past the end."""
-    return jnp.asarray(values).at[indices].get(mode="fill", fill_value=0)
+    if not len(values):
+        return jnp.zeros((*indices.shape, *values.shape[1:]), values.dtype)
+    return (
+        jnp.asarray(values).at[indices].get(mode="fill", fill_value=0, wrap_negative_indices=False)
+    )
+
+
+def pick(values: Array, indices: Array) -> Array:
+    """Gather rows faster than `take`, with arbitrary rows for indices past the end."""
+    return values.at[indices].get(mode="clip", wrap_negative_indices=False)
 
 
 def plain_edge_sum(
@@ -104,7 +113,8 @@ def _sum_on_cpu(index: EdgeIndex, weights: Array, h: Array) -> Array:
     if not weights.size or not h.size:
         return _sum_anywhere(index, weights, h)
     starts, columns, order = index.by_receiver
-    matrix = BCSR((weights[order], columns, starts), shape=(index.num_receivers, len(h)))
+    values = pick(weights, order) if order.size else weights
+    matrix = BCSR((values, columns, starts), shape=(index.num_receivers, len(h)))
     width = h.shape[1]
     return (matrix @ jnp.pad(h, ((0, 0), (0, -width % _LANES))))[:, :width]
 
@@ -119,8 +129,9 @@ def _dot_on_cpu(index: EdgeIndex, a: Array, b: Array) -> Array:
     if pieces <= 1:
         return _dot_anywhere(index, a, b)
     ends = jnp.pad(jnp.stack([index.senders, index.receivers]), ((0, 0), (0, -count % pieces)))
-    ends = ends.reshape(2, pieces, -1)
-    return jax.lax.map(lambda end: plain_edge_dot(*end, a, b), tuple(ends)).ravel()[:count]
+    senders, receivers = ends.reshape(2, pieces, -1)
+    dots = jax.lax.map(lambda e: (pick(b, e[0]) * pick(a, e[1])).sum(1), (senders, receivers))
+    return jnp.where(index.senders < len(b), dots.ravel()[:count], 0)
 
 
 def _define(

@@ -173,11 +173,17 @@ def _layout(graph: GraphsTuple, real_graphs: int, slots: int | None) -> Layout:
             f"A dense layout of {num_graphs:,} graphs of {slots:,} nodes is too large; "
             "use dense=False or smaller batches."
         )
-    node_slot = np.where(node_mask, np.arange(num_nodes) - (n_node.cumsum() - n_node)[node_graph], 0)
+    node_slot = np.where(
+        node_mask, np.arange(num_nodes) - (n_node.cumsum() - n_node)[node_graph], 0
+    )
     slot_node = np.full((num_graphs, slots), num_nodes, np.int32)
     slot_node[node_graph[node_mask], node_slot[node_mask]] = np.flatnonzero(node_mask)
     adjacency = np.zeros((num_graphs, slots, slots), np.float32)
     senders, receivers = senders[edge_mask], receivers[edge_mask]
     np.add.at(adjacency, (node_graph[receivers], node_slot[receivers], node_slot[senders]), 1)
-    tables: dict[str, Any] = {"adjacency": adjacency, "slot_node": slot_node, "node_slot": node_slot}
+    tables: dict[str, Any] = {
+        "adjacency": adjacency,
+        "slot_node": slot_node,
+        "node_slot": node_slot,
+    }
     return DenseLayout(**shared, **tables)

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from gnf_jax.graph.kernels import EdgeIndex, Rows, edge_sum
+from gnf_jax.graph.kernels import EdgeIndex, Rows, edge_sum, pick
 
 
 def index_edges(senders: Any, receivers: Any, num_senders: int, num_receivers: int) -> EdgeIndex:
@@ -26,29 +26,40 @@ def index_edges(senders: Any, receivers: Any, num_senders: int, num_receivers: i
 
 def index_pairs(
     first: Int[Array, "pairs"], second: Int[Array, "pairs"], num_nodes: int
-) -> EdgeIndex:
-    """Index undirected pairs with one sort. Weigh them by `jnp.tile(pair_weights, 2)`.
+) -> tuple[EdgeIndex, Int[Array, "edges"]]:
+    """Index undirected pairs with one sort; also return the pair behind each edge.
 
-    The matrix is its own transpose, so both tables are the same.
+    Both edges of a pair must get the same weight: the matrix is taken to be its own transpose.
     """
-    senders = jnp.concatenate([first, second]).astype(jnp.int32)
-    receivers = jnp.concatenate([second, first]).astype(jnp.int32)
-    rows = _compress(receivers, senders, num_nodes)
-    return EdgeIndex(senders=senders, receivers=receivers, by_sender=rows, by_receiver=rows)
+    # The barrier stops XLA from computing the endpoints again inside each gather.
+    senders, receivers = jax.lax.optimization_barrier(
+        (jnp.concatenate([first, second]), jnp.concatenate([second, first]))
+    )
+    order, receivers, starts = _sort(receivers.astype(jnp.int32), num_nodes)
+    rows = Rows(starts=starts, columns=pick(senders.astype(jnp.int32), order), order=order[:0])
+    index = EdgeIndex(senders=rows.columns, receivers=receivers, by_sender=rows, by_receiver=rows)
+    return index, jnp.where(order < len(first), order, order - len(first))
 
 
 def _compress(rows: Any, columns: Any, num_rows: int) -> Rows:
+    order, _, starts = _sort(rows, num_rows)
+    return Rows(starts=starts, columns=columns[order], order=order)
+
+
+def _sort(rows: Any, num_rows: int) -> tuple[Any, ...]:
+    """Return the stable sorting order, the sorted rows, and where each row starts."""
     xp = rows.__array_namespace__()
     position_bits = len(rows).bit_length()
     if num_rows.bit_length() + position_bits <= 32:
         # XLA sorts one array of integers five times faster than keys with values.
-        packed = (rows.astype(np.uint32) << position_bits) | xp.arange(len(rows), dtype=np.uint32)
-        order = xp.sort(packed) & (2**position_bits - 1)
+        positions = xp.arange(len(rows), dtype=np.uint32)
+        packed = xp.sort((rows.astype(np.uint32) << position_bits) | positions)
+        order, rows = packed & (2**position_bits - 1), (packed >> position_bits).astype(np.int32)
     else:
         order = xp.argsort(rows, stable=True)
-    order = order.astype(np.int32)
-    starts = xp.searchsorted(rows[order], xp.arange(num_rows + 1, dtype=np.int32))
-    return Rows(starts=starts.astype(np.int32), columns=columns[order], order=order)
+        rows = rows[order]
+    starts = xp.searchsorted(rows, xp.arange(num_rows + 1, dtype=np.int32))
+    return order.astype(np.int32), rows, starts.astype(np.int32)
 
 
 class SparseMatrix(NamedTuple):

@@ -8,8 +8,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from gnf_jax.graph import EdgeIndex
-from gnf_jax.graph.kernels import edge_sum
+from gnf_jax.graph import EdgeIndex, index_pairs
+from gnf_jax.graph.kernels import edge_sum, pick
 
 # A probe is a pair of zero arrays that takes no part in the product. Its "gradient" is how the
 # product hands back the factors (G, H) of the adjacency matrix's cotangent, G Hᵀ.
@@ -24,11 +24,18 @@ class Graphs(NamedTuple):
     degrees: Float[Array, "graphs nodes"]
 
     @classmethod
-    def from_pairs(cls, edges: EdgeIndex, weights: Float[Array, "graphs pairs"]) -> "Graphs":
-        """Weigh the pairs of `gj.graph.index_pairs`."""
-        weights = jnp.tile(weights, 2)
-        degrees = jax.ops.segment_sum(weights.T, edges.receivers, edges.num_receivers).T
-        return cls(edges, weights, degrees)
+    def from_pairs(
+        cls, first: Array, second: Array, weights: Float[Array, "graphs pairs"], num_nodes: int
+    ) -> "Graphs":
+        """Weigh undirected pairs. An absent pair has both nodes equal to `num_nodes`."""
+        edges, pair = index_pairs(first, second, num_nodes)
+        ones = jnp.ones((num_nodes, 1), weights.dtype)
+
+        def weigh(pair_weights: Array) -> tuple[Array, Array]:
+            edge_weights = pick(pair_weights, pair)
+            return edge_weights, edge_sum(edges, edge_weights, ones)[:, 0]
+
+        return cls(edges, *jax.vmap(weigh)(weights))
 
 
 @dataclasses.dataclass

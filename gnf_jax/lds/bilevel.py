@@ -86,11 +86,15 @@ def algorithm(
 
     def fresh_episode(key: PRNGKeyArray, problem: Problem) -> Episode:
         listed = problem.pairs.listed
-        empty = Adjacency(jnp.zeros(problem.pairs.num_nodes), listed, jnp.zeros(len(listed.senders)))
+        empty = Adjacency(
+            jnp.zeros(problem.pairs.num_nodes), listed, jnp.zeros(len(listed.senders))
+        )
         params = model.init(key, problem.features, empty)
         params = optax.tree.cast(params, float)
         zero = jnp.zeros((), jnp.int32)
-        return Episode(params, inner_optimizer.init(params), jnp.full((), jnp.inf, float), zero, zero)
+        return Episode(
+            params, inner_optimizer.init(params), jnp.full((), jnp.inf, float), zero, zero
+        )
 
     def is_over(episode: Episode) -> Bool[Array, ""]:
         return (episode.stale_steps >= episode_patience) | (episode.steps >= episode_steps)
@@ -131,7 +135,9 @@ def algorithm(
 
     def score(key: PRNGKeyArray, state: LDSState, problem: Problem) -> tuple[Array, Array]:
         room = inner_steps + 1, capacity(problem)
-        probs, overflow = average(model, state.params, state.edge_probs, problem, key, num_samples, *room)
+        probs, overflow = average(
+            model, state.params, state.edge_probs, problem, key, num_samples, *room
+        )
         nodes, labels = problem.stopping
         accuracy = jnp.mean(probs[nodes].argmax(1) == labels)
         # Less than one node's worth, so that it only breaks ties.

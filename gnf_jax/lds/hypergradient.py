@@ -54,7 +54,9 @@ def hypergradient(
 
     def logits(params: Any, t: Any, probes: Any, degree_probe: Array, rngs: Any) -> Any:
         adjacency = Adjacency(degrees[t] + degree_probe, edges, weights[t], iter(probes))
-        return model.apply(params, problem.features, adjacency, rngs=rngs)
+        # Adam's derivative magnifies rounding in small gradients, and a GPU's default is TF32.
+        with jax.default_matmul_precision("highest"):
+            return model.apply(params, problem.features, adjacency, rngs=rngs)
 
     def inner_loss(params: Any, t: Array, *probes: Any) -> Array:
         rngs = {"dropout": jax.random.fold_in(key, t)}

@@ -36,7 +36,8 @@ class Pairs(NamedTuple):
 
     def endpoints(self, slots: Int[Array, "count"]) -> tuple[Array, Array]:
         """Return the two nodes of each slot."""
-        row, column = jnp.divmod(jnp.maximum(slots - self.num_listed, 0), self.num_nodes)
+        offset = jnp.maximum(slots - self.num_listed, 0).astype(jnp.uint32)
+        row, column = (x.astype(jnp.int32) for x in jnp.divmod(offset, self.num_nodes))
         in_list = slots < self.num_listed
         return (
             jnp.where(in_list, take(self.listed.senders, slots), take(self.rows, row)),

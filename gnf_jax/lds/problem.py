@@ -23,7 +23,9 @@ class Labelled(NamedTuple):
     labels: Int[Array, "count"]
 
     def cross_entropy(self, logits: Float[Array, "nodes classes"]) -> Float[Array, ""]:
-        return optax.softmax_cross_entropy_with_integer_labels(logits[self.nodes], self.labels).mean()
+        return optax.softmax_cross_entropy_with_integer_labels(
+            logits[self.nodes], self.labels
+        ).mean()
 
 
 class Problem(NamedTuple):
@@ -87,5 +89,7 @@ def make_problem(
 def _labelled(name: str, nodes: Any, labels: np.ndarray) -> Labelled:
     nodes = node_indices(nodes, len(labels), name)
     if (labels[nodes] < 0).any():
-        raise InputError(f"The {name} set has a node without a label: {nodes[labels[nodes] < 0][0]}.")
+        raise InputError(
+            f"The {name} set has a node without a label: {nodes[labels[nodes] < 0][0]}."
+        )
     return Labelled(nodes, labels[nodes].astype(np.int32))  # type: ignore[arg-type]

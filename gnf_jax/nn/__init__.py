@@ -6,7 +6,7 @@ A layer is a Flax module called as `layer(graph, layout=None)` that returns new 
 from gnf_jax.nn.attention import Attention
 from gnf_jax.nn.basic import MLP, Dropout, Linear
 from gnf_jax.nn.blocks import Block, PreActivation, call_layer
-from gnf_jax.nn.convolution import GCN, SAGE
+from gnf_jax.nn.convolution import GCN, SAGE, Diffusion
 from gnf_jax.nn.mpnn import MPNN
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "SAGE",
     "Attention",
     "Block",
+    "Diffusion",
     "Dropout",
     "Linear",
     "PreActivation",

@@ -3,7 +3,7 @@
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jaxtyping import Array, ArrayLike, Float
 from jraph import GraphsTuple
 
 from gnf_jax.graph import Layout, plain_layout
@@ -13,6 +13,13 @@ def _edge_weights(graph: GraphsTuple) -> Float[Array, "edges"] | None:
     return graph.edges if getattr(graph.edges, "ndim", None) == 1 else None
 
 
+def _smooth(h: Array, graph: GraphsTuple, layout: Layout | None) -> Array:
+    """Return Â h = D^-½ (A + I) D^-½ h."""
+    layout, weights = layout or plain_layout(graph), _edge_weights(graph)
+    scale = jax.lax.rsqrt(1 + layout.degrees(weights))[:, None].astype(h.dtype)
+    return scale * (layout.aggregate(scale * h, weights) + scale * h)
+
+
 class GCN(nn.Module):
     """Kipf and Welling's convolution: D^-½ (A + I) D^-½ H W + b, with D the row sums of A + I."""
 
@@ -20,13 +27,25 @@ class GCN(nn.Module):
 
     @nn.compact
     def __call__(self, graph: GraphsTuple, layout: Layout | None = None) -> Array:
-        layout = layout or plain_layout(graph)
-        weights = _edge_weights(graph)
         h = nn.Dense(self.width, use_bias=False)(graph.nodes)
-        scale = jax.lax.rsqrt(1 + layout.degrees(weights))[:, None].astype(h.dtype)
-        h *= scale
         bias = self.param("bias", nn.initializers.zeros, (self.width,), jnp.float32)
-        return scale * (layout.aggregate(h, weights) + h) + bias
+        return _smooth(h, graph, layout) + bias
+
+
+class Diffusion(nn.Module):
+    """A GCN layer that starts as plain smoothing: Â (H + strength · relu(H) W), with W zero.
+
+    Added to the features step after step it spreads them like heat, so a deep stack has a wide
+    view without many weights to overfit. The identity mapping follows GCNII (Chen et al., 2020).
+    """
+
+    strength: ArrayLike = 0.1
+
+    @nn.compact
+    def __call__(self, graph: GraphsTuple, layout: Layout | None = None) -> Array:
+        h = graph.nodes
+        learned = nn.Dense(h.shape[1], use_bias=False, kernel_init=nn.initializers.zeros)
+        return _smooth(h + self.strength * learned(jax.nn.relu(h)), graph, layout)
 
 
 class SAGE(nn.Module):

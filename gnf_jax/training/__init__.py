@@ -2,7 +2,7 @@
 
 from gnf_jax.training.algorithm import Algorithm
 from gnf_jax.training.checkpoints import Checkpoints
-from gnf_jax.training.descent import DescentState, Split, descent, mean_loss
+from gnf_jax.training.descent import DescentState, Split, cosine_adam, descent, mean_loss
 from gnf_jax.training.driver import Interrupted
 from gnf_jax.training.loop import Result, fit
 from gnf_jax.training.run import Status
@@ -18,6 +18,7 @@ __all__ = [
     "Split",
     "Status",
     "Study",
+    "cosine_adam",
     "descent",
     "fit",
     "grid",

@@ -21,6 +21,7 @@ class Algorithm(NamedTuple):
             may instead return `(number, overflow)`.
         enlarge: Returns the same algorithm with larger buffers.
         distribute: `(mesh or None, batches per step) -> Algorithm`, for data parallelism.
+        check: `(data) -> None`. Runs on the host before training, and raises for unusable data.
     """
 
     init: Callable[[PRNGKeyArray, Any], Any]
@@ -28,6 +29,7 @@ class Algorithm(NamedTuple):
     score: Callable[[PRNGKeyArray, Any, Any], Array | tuple[Array, Array]] | None = None
     enlarge: Callable[[], "Algorithm"] | None = None
     distribute: Callable[[Mesh | None, int], "Algorithm"] | None = None
+    check: Callable[[Any], None] | None = None
 
     def enlarged(self, times: int) -> "Algorithm":
         if times == 0:

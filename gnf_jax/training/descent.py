@@ -49,6 +49,8 @@ def descent(
     def init(key: PRNGKeyArray, data: Any) -> DescentState:
         train = _split(data).train
         params = init_fn(key, train.first if isinstance(train, Batches) else train)
+        # Flax makes float32 weights even in JAX's 64-bit mode.
+        params = jax.tree.map(lambda x: x.astype(float) if x.dtype == jnp.float32 else x, params)
         return DescentState(params, optimizer.init(params))
 
     def sums(params: Any, key: PRNGKeyArray, train: Any) -> Any:
@@ -88,6 +90,13 @@ def descent(
     return distribute(None, 1)
 
 
+def cosine_adam(rate: Any, steps: int) -> optax.GradientTransformation:
+    """Return Adam with clipped gradients, a short warm-up and cosine decay: a sound first choice."""
+    shape = optax.warmup_cosine_decay_schedule(0, 1, steps // 20, steps)
+    adam = optax.adam(lambda step: rate * shape(step), b2=0.99)
+    return optax.chain(optax.clip_by_global_norm(1), adam)
+
+
 def mean_loss(
     loss_fn: LossFn, params: Any, key: PRNGKeyArray, data: Any, mesh: Mesh | None = None
 ) -> Array:
@@ -123,6 +132,10 @@ def _sum_over(fn: Callable[..., Any], count: int, arguments: Any, mesh: Mesh | N
         return local_sum(jnp.arange(count, dtype=jnp.int32), arguments)
     whole = PartitionSpec()
     spread = jax.shard_map(
-        local_sum, mesh=mesh, in_specs=(PartitionSpec(AXIS), whole), out_specs=whole, check_vma=False
+        local_sum,
+        mesh=mesh,
+        in_specs=(PartitionSpec(AXIS), whole),
+        out_specs=whole,
+        check_vma=False,
     )
     return spread(jnp.arange(count + -count % mesh.size, dtype=jnp.int32), arguments)

@@ -22,7 +22,9 @@ def place(tree: Any, mesh: Mesh | None, *, split: bool = False) -> Any:
 
     def put(leaf: Any) -> jax.Array:
         if is_key(leaf):
-            return jax.random.wrap_key_data(put(jax.random.key_data(leaf)), impl=jax.random.key_impl(leaf))
+            return jax.random.wrap_key_data(
+                put(jax.random.key_data(leaf)), impl=jax.random.key_impl(leaf)
+            )
         value = np.asarray(leaf, jax.dtypes.result_type(leaf))
         return jax.make_array_from_callback(value.shape, sharding, lambda index: value[index])
 
@@ -34,7 +36,9 @@ def to_host(tree: Any) -> Any:
 
     def get(leaf: Any) -> Any:
         if is_key(leaf):
-            return jax.random.wrap_key_data(get(jax.random.key_data(leaf)), impl=jax.random.key_impl(leaf))
+            return jax.random.wrap_key_data(
+                get(jax.random.key_data(leaf)), impl=jax.random.key_impl(leaf)
+            )
         if isinstance(leaf, jax.Array) and not leaf.is_fully_addressable:
             from jax.experimental import multihost_utils
 

@@ -102,11 +102,13 @@ def fit(
         Interrupted: After Ctrl-C. It carries the result so far.
     """
     schedule = Schedule(steps, patience, score_every, chunk_steps)
-    check_patience(algorithm, schedule)
+    check_inputs(algorithm, data, schedule)
     mesh = devices.flatten(mesh)
     if mesh is not None or batches_per_step is not None:
         if algorithm.distribute is None:
-            raise InputError("This algorithm has no batches to spread; use `study` for many trials.")
+            raise InputError(
+                "This algorithm has no batches to spread; use `study` for many trials."
+            )
         algorithm = algorithm.distribute(mesh, batches_per_step or mesh.size)  # type: ignore[union-attr]
 
     began = time.perf_counter()
@@ -115,7 +117,7 @@ def fit(
     driver = Driver(chunk_fn, key, data, schedule, mesh)
     run, blank = driver.warm_up(start_fn(key, data))
     compile_seconds = time.perf_counter() - began
-    if any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves((run, blank))):
+    if _traced((run, blank)):
         if checkpoints is not None:
             raise InputError("Checkpoints cannot be written inside jit or vmap; use `study`.")
         return _result(algorithm, *_trace_whole(driver, run, blank), jnp.nan, jnp.nan)
@@ -131,9 +133,15 @@ def fit(
     return result
 
 
-def check_patience(algorithm: Algorithm, schedule: Schedule) -> None:
+def check_inputs(algorithm: Algorithm, data: Any, schedule: Schedule) -> None:
     if schedule.patience is not None and algorithm.score is None:
         raise InputError("patience needs a score to watch, and this algorithm has none.")
+    if algorithm.check is not None and not _traced(data):
+        algorithm.check(data)
+
+
+def _traced(tree: Any) -> bool:
+    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(tree))
 
 
 @functools.lru_cache(maxsize=32)

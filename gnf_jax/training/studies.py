@@ -16,7 +16,7 @@ from gnf_jax.training import devices
 from gnf_jax.training.algorithm import Algorithm
 from gnf_jax.training.checkpoints import Checkpoints
 from gnf_jax.training.driver import Driver, History, Interrupted
-from gnf_jax.training.loop import check_patience
+from gnf_jax.training.loop import check_inputs
 from gnf_jax.training.run import Schedule, Status, advance, selected_state, start
 from gnf_jax.training.trials import Trial, grid
 
@@ -88,7 +88,7 @@ def study(
     best: tuple[float, int, Any] | None = None
 
     for family, members in _families(algorithm_fn, trials, data, mesh):
-        check_patience(family.example, schedule)
+        check_inputs(family.example, data, schedule)
         size = group_size or family.group_size([trials[i] for i in members], data, schedule)
         size *= 1 if mesh is None else mesh.size
         for offset in range(0, len(members), size):
@@ -227,10 +227,14 @@ class _Family:
                 x if axis is None else jax.tree.map(lambda leaf: leaf[0], x)
                 for x, axis in zip(arguments, axes, strict=True)
             ]
-            return jax.tree.map(lambda leaf: leaf[None], fn(*lone, axis=None) if named else fn(*lone))
+            return jax.tree.map(
+                lambda leaf: leaf[None], fn(*lone, axis=None) if named else fn(*lone)
+            )
 
         if self.mesh is None:
             return local
         split = PartitionSpec(devices.AXIS)
         specs = tuple(PartitionSpec() if axis is None else split for axis in axes)
-        return jax.shard_map(local, mesh=self.mesh, in_specs=specs, out_specs=split, check_vma=False)
+        return jax.shard_map(
+            local, mesh=self.mesh, in_specs=specs, out_specs=split, check_vma=False
+        )

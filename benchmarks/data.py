@@ -1,0 +1,66 @@
+"""The benchmarks' data: real sets under `$GNF_JAX_DATA`, and generated stand-ins."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import scipy.sparse
+
+import gnf_jax as gj
+from gnf_jax.data.records import NodeData
+
+
+def real_path(relative: str) -> Path:
+    path = Path(os.environ.get("GNF_JAX_DATA", ".")) / relative
+    if not path.exists():
+        raise SystemExit(f"This benchmark needs {relative} in the folder that GNF_JAX_DATA names.")
+    return path
+
+
+def load(name: str) -> NodeData:
+    if name == "photo":
+        return _amazon_photo()
+    if name in _SIZES:
+        return generated(*_SIZES[name])
+    return gj.datasets.load(name)
+
+
+# nodes, undirected edges, features, words per node, classes
+_SIZES = {"cora-sized": (2708, 5278, 1433, 18, 7), "pubmed-sized": (19717, 44324, 500, 50, 3)}
+
+
+def generated(size: int, edges: int, width: int, words: int, classes: int) -> NodeData:
+    """Return a citation-like graph: skewed degrees, and edges and words that follow the classes."""
+    rng = np.random.default_rng(0)
+    labels = np.arange(size) % classes
+
+    def mostly_own(owners: np.ndarray, limit: int, share: float) -> np.ndarray:
+        kind = np.where(
+            rng.random(len(owners)) < share, labels[owners], rng.integers(classes, size=len(owners))
+        )
+        return (rng.random(len(owners)) ** 2 * (limit // classes)).astype(int) * classes + kind
+
+    citing, writing = rng.integers(size, size=edges), np.repeat(np.arange(size), words)
+    ends = citing, mostly_own(citing, size, 0.8)
+    cited = scipy.sparse.csr_array((np.ones(edges), ends), (size, size))
+    entries = np.ones(len(writing)), (writing, mostly_own(writing, width, 0.2))
+    train, valid, test = np.split(rng.permutation(size), [20 * classes, 20 * classes + 500])
+    features = scipy.sparse.csr_array(entries, (size, width))
+    return NodeData(features, labels, _undirected(cited), train, valid, test)
+
+
+def _amazon_photo() -> NodeData:
+    file = np.load(real_path("large/amazon_electronics_photo.npz"))
+    adjacency, features = (
+        scipy.sparse.csr_array(
+            tuple(file[f"{name}_{part}"] for part in ("data", "indices", "indptr")),
+            file[f"{name}_shape"],
+        )
+        for name in ("adj", "attr")
+    )
+    return NodeData(features, file["labels"], _undirected(adjacency))
+
+
+def _undirected(matrix: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
+    upper = scipy.sparse.triu(matrix + matrix.T, 1) > 0
+    return (upper + upper.T).astype(np.float32).tocsr()

@@ -1,0 +1,64 @@
+"""A GRevNet training step against PyTorch Geometric's `GroupAddRev`, on the same network."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import numpy as np
+import optax
+
+import gnf_jax as gj
+from benchmarks import data
+from benchmarks.timing import Cases, Row, race, timed
+from gnf_jax.data.records import NodeData
+
+NUM_STEPS, WIDTH, HEADS = 16, 128, 4
+
+
+def against_pyg() -> Cases:
+    for layer in ("sage", "attention"):
+        for name in ("cora", "pubmed", "photo"):
+            yield f"{layer} on {name}", functools.partial(time_step, layer, name)
+
+
+def time_step(layer: str, name: str) -> Row:
+    """Time forward, backward and Adam, in float32, after checking that the two networks agree."""
+    from benchmarks import pyg
+
+    rows = data.load(name)
+    graph = gj.as_graph(rows.graph, nodes=rows.features.toarray())
+    inner = gj.nn.SAGE(WIDTH // 2) if layer == "sage" else gj.nn.Attention(WIDTH // 2, HEADS)
+    conditioner = gj.nn.PreActivation(inner)
+    model = gj.GRevNet(
+        int(rows.labels.max()) + 1, NUM_STEPS, WIDTH, conditioner, project=False, gain=NUM_STEPS
+    )
+    params, ours = _trainer(model, graph, rows)
+    peer = pyg.Trainer(
+        jax.device_get(params["params"]), rows, layer, HEADS, jax.default_backend() == "gpu"
+    )
+    with jax.default_matmul_precision("highest"):
+        outputs = gj.supervised.predict(model, params, graph)
+    np.testing.assert_allclose(outputs, peer.outputs(), atol=1e-3 * np.abs(outputs).max())
+
+    _, first_call = timed(ours)
+    contenders = {"ours": ours, "pyg": peer.step}
+    if layer == "sage":
+        contenders["ours_plain_autodiff"] = _trainer(model.clone(reversible=False), graph, rows)[1]
+    times = race(contenders)
+    row = {f"{key}_ms": 1e3 * value for key, value in times.items()}
+    return {**row, "speedup": times["pyg"] / times["ours"], "first_call_seconds": first_call}
+
+
+def _trainer(model: gj.GRevNet, graph: Any, rows: NodeData) -> tuple[Any, Callable[[], Any]]:
+    examples = gj.supervised.node_examples(graph, rows.labels, rows.labels >= 0)
+    algorithm = gj.supervised.algorithm(model, optax.adam(1e-3), validate=False)
+    key, step_fn = jax.random.key(0), jax.jit(algorithm.step, donate_argnums=1)
+    state = jax.jit(algorithm.init)(key, examples)
+
+    def step() -> Any:
+        nonlocal state
+        state, info = step_fn(key, state, examples)
+        return state, info
+
+    return jax.tree.map(np.array, state.params), step

@@ -1,0 +1,51 @@
+"""Timing, and the shape of a benchmark."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import jax
+
+Row = dict[str, Any]
+# A benchmark yields each row's name with a function that measures it.
+Cases = Iterator[tuple[str, Callable[[], Row]]]
+
+
+def timed(fn: Callable[[], Any]) -> tuple[Any, float]:
+    """Return a function's finished result, and the seconds that it took."""
+    start = time.perf_counter()
+    return jax.block_until_ready(fn()), time.perf_counter() - start
+
+
+def race(contenders: dict[str, Callable[[], Any]], rounds: int = 5, seconds: float = 0.5) -> Row:
+    """Return each function's median seconds after a warm-up. They take turns, to share any noise."""
+    times: dict[str, list[float]] = {name: [] for name in contenders}
+    for fn in contenders.values():
+        timed(fn)
+    for _ in range(rounds):
+        for name, fn in contenders.items():
+            end = time.perf_counter() + seconds
+            while time.perf_counter() < end:
+                times[name].append(timed(fn)[1])
+    return {name: statistics.median(values) for name, values in times.items()}
+
+
+def run_command(*arguments: Any) -> Row:
+    """Run `gnf-jax`, and return its wall time and peak memory."""
+    start = time.perf_counter()
+    command = [sys.executable, "-m", "gnf_jax", *map(str, arguments)]
+    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
+    if status:
+        raise RuntimeError(f"{command} failed")
+    unit = 1 if sys.platform == "darwin" else 1024
+    return {"seconds": time.perf_counter() - start, "peak_gb": usage.ru_maxrss * unit / 1e9}
+
+
+def metrics(folder: Path) -> Row:
+    return json.loads((folder / "metrics.json").read_text())

@@ -1,0 +1,3 @@
+from gnf_jax.cli import main
+
+main()

@@ -1,0 +1,43 @@
+"""What the estimators share."""
+
+import numbers
+import warnings
+from pathlib import Path
+from typing import Any
+
+from sklearn.base import BaseEstimator
+
+from gnf_jax.errors import InputError, TrainingError
+from gnf_jax.training import Checkpoints, Result, Status
+
+
+def check_settings(estimator: Any, *counts: str) -> None:
+    """Check the preset, the seed, and that the named settings are positive integers."""
+    if estimator.preset != "paper":
+        raise InputError(f"preset must be 'paper'; got {estimator.preset!r}.")
+    check_seed(estimator.random_state)
+    for name in counts:
+        check_count(name, getattr(estimator, name))
+
+
+def check_count(name: str, value: Any) -> None:
+    if not isinstance(value, numbers.Integral) or not 1 <= int(value) <= 10**7:
+        raise InputError(f"{name} must be a whole number from 1 to 10,000,000; got {value!r}.")
+
+
+def check_seed(seed: Any) -> None:
+    if not isinstance(seed, numbers.Integral) or not 0 <= int(seed) < 2**32:
+        raise InputError(f"The seed must be a whole number from 0 to 2**32 - 1; got {seed!r}.")
+
+
+def checkpoints_for(estimator: BaseEstimator, folder: str | Path | None) -> Checkpoints | None:
+    settings = {k: v for k, v in estimator.get_params().items() if k != "verbose"}
+    return None if folder is None else Checkpoints(folder, settings=settings)
+
+
+def require_progress(result: Result) -> None:
+    """Raise if a run diverged with nothing to fall back on, and warn if it had something."""
+    if result.status == Status.DIVERGED:
+        if result.best_step == 0:
+            raise TrainingError(f"Training gave NaN or infinity at step {result.steps + 1}.")
+        warnings.warn(result.message, RuntimeWarning, stacklevel=3)

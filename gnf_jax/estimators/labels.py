@@ -1,0 +1,87 @@
+"""Reading a user's labels, and dividing them among LDS's three roles."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gnf_jax.errors import InputError
+
+
+def encode_labels(y: Any, unlabeled: Any = "auto") -> tuple[np.ndarray, np.ndarray]:
+    """Return the classes, and each row's position among them or -1.
+
+    Missing values and blank text are unlabelled, and so is `unlabeled`, which by default is -1.
+    Text that differs only in case or surrounding spaces is one class, spelled the commonest way.
+    """
+    values = np.asarray(y, object)
+    if values.ndim == 2 and values.shape[1] == 1:
+        values = values[:, 0]
+    if values.ndim != 1:
+        raise InputError(f"y must hold one label per row; got shape {values.shape}.")
+    labels = pd.Series(
+        [v.strip() or None if isinstance(v, str) else v for v in values], dtype=object
+    )
+    known = labels.dropna()
+    if isinstance(unlabeled, str) and unlabeled == "auto":
+        if set(known) == {-1, 1}:
+            raise InputError(
+                "The labels are exactly -1 and 1, so -1 could be a class or mean unlabelled. "
+                "If it is a class, pass unlabeled=None and mark unlabelled rows with NaN."
+            )
+        known = known[~known.isin([-1, "-1"])]  # NumPy turns -1 into text among text
+    else:
+        known = known[known != unlabeled]
+
+    is_text = known.map(lambda value: isinstance(value, str)).astype(bool)
+    if is_text.any():
+        known = _one_spelling(known.map(str))
+    classes, codes = np.unique(np.array(known.tolist()), return_inverse=True)
+    if classes.dtype.kind == "f" and (classes != np.round(classes)).any():
+        raise InputError("The labels are fractions; LDS needs classes, not measurements.")
+    if len(classes) < 2:
+        raise InputError(f"At least two classes need labels; found {len(classes)}.")
+    encoded = np.full(len(labels), -1)
+    encoded[known.index] = codes
+    return classes, encoded
+
+
+def _one_spelling(labels: pd.Series) -> pd.Series:
+    spelled = labels.groupby(labels.str.casefold()).transform(lambda group: group.mode().iloc[0])
+    if merged := sorted(
+        set(zip(labels[labels != spelled], spelled[labels != spelled], strict=True))
+    ):
+        examples = ", ".join(f"{typed!r} as {kept!r}" for typed, kept in merged[:5])
+        warnings.warn(
+            f"Labels that differ only in case are one class: read {examples}.", stacklevel=4
+        )
+    return spelled
+
+
+def deal(
+    rows: np.ndarray, labels: np.ndarray, parts: int, rng: np.random.Generator
+) -> list[np.ndarray]:
+    """Divide rows into shuffled, stratified parts of nearly equal size."""
+    rows = rng.permutation(rows)
+    rows = rows[np.argsort(labels[rows], kind="stable")]
+    return [np.sort(rows[part::parts]) for part in range(parts)]
+
+
+def split_labels(
+    labels: np.ndarray, validation: np.ndarray | None, rng: np.random.Generator
+) -> list[np.ndarray]:
+    """Return the inner, outer and stopping rows.
+
+    Given validation rows, those are halved into the last two. Otherwise each gets about a third,
+    and every class has an inner row.
+    """
+    labelled = np.flatnonzero(labels >= 0)
+    if validation is not None:
+        return [np.setdiff1d(labelled, validation), *deal(validation, labels, 2, rng)]
+    shuffled = rng.permutation(labelled)
+    rest = np.delete(shuffled, np.unique(labels[shuffled], return_index=True)[1])
+    if len(rest) < 2:
+        raise InputError("LDS needs one label per class and at least two more; label more rows.")
+    outer, stopping, _ = deal(rest, labels, 3, rng)
+    return [np.setdiff1d(labelled, np.r_[outer, stopping]), outer, stopping]
