@@ -41,7 +41,7 @@ def _inverse() -> Row:
     )
     flow = gj.GraphFlow(num_steps=12)
     params = jax.tree.map(
-        lambda x: x + 0.02 * rng.normal(size=x.shape), jax.jit(flow.init)(key, *batch)
+        lambda x: x + 0.01 * rng.normal(size=x.shape), jax.jit(flow.init)(key, *batch)
     )
     choices = {
         "highest": {},

@@ -11,7 +11,7 @@ import numpy as np
 import gnf_jax as gj
 from benchmarks.timing import Cases, Row
 
-STEPS, BATCH, WIDTH, FLOW_STEPS, RATE = 12_000, 128, 48, 6, 3e-3
+STEPS, BATCH, WIDTH, FLOW_STEPS, RATE = 10_000, 64, 32, 6, 3e-3
 
 
 def mixture(key: jax.Array) -> jax.Array:
