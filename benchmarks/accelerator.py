@@ -59,7 +59,7 @@ def _inverse() -> Row:
 
 
 def _hypergradient() -> Row:
-    """The factored hypergradient on this device, against float64 on the CPU, for the same graphs."""
+    """The hypergradient on this device, against float64 on the CPU, for the same graphs."""
     problem, key = lds.citation_problem(data.load("cora-sized")), jax.random.key(0)
     model, optimizer = gj.lds.GCN(7), optax.adam(0.02, eps_root=1e-10)
     state = jax.jit(gj.lds.paper_algorithm(7).init)(key, problem)

@@ -46,7 +46,7 @@ def _molecules() -> tuple[list[jraph.GraphsTuple], pd.DataFrame]:
 
 
 def _measure(model: nn.Module | None, seed: int) -> Row:
-    """Networks learn what the linear fit leaves over. Errors are mean absolute, on test molecules."""
+    """Networks learn what the linear fit leaves over. Errors are mean absolute test errors."""
     graphs, table = _molecules()
     counts = np.array([[*graph.nodes.sum(0), 1] for graph in graphs], float)
     targets = table.to_numpy()

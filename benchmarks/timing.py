@@ -24,7 +24,7 @@ def timed(fn: Callable[[], Any]) -> tuple[Any, float]:
 
 
 def race(contenders: dict[str, Callable[[], Any]], rounds: int = 5, seconds: float = 0.5) -> Row:
-    """Return each function's median seconds after a warm-up. They take turns, to share any noise."""
+    """Return each function's median seconds after a warm-up. They take turns, to share noise."""
     times: dict[str, list[float]] = {name: [] for name in contenders}
     for fn in contenders.values():
         timed(fn)

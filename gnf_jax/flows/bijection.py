@@ -76,7 +76,7 @@ class Bijection(nn.Module):
 
 def _enter(graph: GraphsTuple, layout: Layout | None) -> tuple[Halves, GraphsTuple, Layout]:
     """Check the features, and zero all padding so that nothing in it can reach a gradient."""
-    shape = getattr(graph.nodes, "shape", ())
+    shape: tuple[int, ...] = getattr(graph.nodes, "shape", ())
     if len(shape) != 2 or shape[1] < 2:
         raise InputError(
             f"A flow needs node features of shape [nodes, 2 or more]; got {shape or None}. "

@@ -17,10 +17,10 @@ from gnf_jax.graph import as_graph, make_layout, pad_batch
 
 _MAX_VALUES = 2000  # the Jacobian has this many rows and columns
 _MEANINGS = {
-    "inverse": "mapping forward and back does not return the input, or the log-determinant's negation",
+    "inverse": "the inverse does not undo the map, or does not negate its log-determinant",
     "log_det": "the log-determinant is not that of the Jacobian",
     "equivariance": "the result depends on the order of nodes or edges",
-    "padding": "padding or other graphs in the batch change the result; use the layout's operations",
+    "padding": "padding or other graphs in the batch change the result; use the layout",
 }
 
 

@@ -40,7 +40,7 @@ class ActNorm(Bijection):
 class ChannelMixing(Bijection):
     """y = x L U, with L unit lower and U upper triangular, so log|det| = Σ log Uᵢᵢ.
 
-    One square parameter holds both triangles and the log of the diagonal. It starts as the identity.
+    One square parameter holds both triangles and the log of the diagonal. Zero is the identity.
     """
 
     @nn.compact

@@ -151,7 +151,7 @@ def _undo(bijection: Bijection, apply_fn: Any, arguments: Any, inverse: bool) ->
     # differentiate. The general way would run it twice.
     settings, pull_back_settings = jax.vjp(functools.partial(apply_fn, "condition"), *arguments)
     rebuilt, _ = bijection.couple(output, settings, not inverse)
-    _, pull_back_couple = jax.vjp(lambda *x: bijection.couple(*x, inverse), rebuilt, settings)
+    _, pull_back_couple = jax.vjp(lambda x, s: bijection.couple(x, s, inverse), rebuilt, settings)
 
     def pull_back(cotangents: Transformed) -> tuple[Any, Any, Halves]:
         direct, settings_cotangent = pull_back_couple(cotangents)

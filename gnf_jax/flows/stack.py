@@ -46,7 +46,7 @@ class BaseStack(Bijection):
         if self.num_steps < 1 or self.reversible not in (True, False, "checkpoint"):
             raise InputError("num_steps must be positive; reversible True, False or 'checkpoint'.")
         step = self._named()
-        params = {
+        params: dict[str, Any] = {
             name: self.param(name, self._init_fn(bijection, halves, graph, layout))
             if self.is_initializing()
             else self.get_variable("params", name, {})

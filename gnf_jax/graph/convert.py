@@ -131,12 +131,13 @@ def _from_matrix(matrix: Any) -> GraphsTuple:
         entries.sum_duplicates()
         entries.eliminate_zeros()
         return _single(entries.row, entries.col, matrix.shape[0], None, entries.data)
-    return _single(*np.nonzero(matrix), len(matrix), None, matrix[matrix != 0])  # type: ignore[call-arg]
+    senders, receivers = np.nonzero(matrix)
+    return _single(senders, receivers, len(matrix), None, matrix[senders, receivers])
 
 
 def _from_pyg(data: Any) -> GraphsTuple:
     def field(name: str) -> Any:
-        value = getattr(data, name, None)
+        value: Any = getattr(data, name, None)
         return value.detach().cpu().numpy() if hasattr(value, "detach") else value
 
     if field("ptr") is not None:

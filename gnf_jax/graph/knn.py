@@ -32,7 +32,7 @@ def knn(features: Any, k: int, metric: Metric = "euclidean") -> np.ndarray:
     if metric not in ("cosine", "euclidean"):
         raise InputError(f"metric must be 'cosine' or 'euclidean'; got {metric!r}.")
     sparse = hasattr(features, "tocsr")
-    points = features.tocsr().astype(float) if sparse else np.asarray(features, float)
+    points: Any = features.tocsr().astype(float) if sparse else np.asarray(features, float)
     size = points.shape[0]
     if points.ndim != 2 or not 0 < k < size:
         raise InputError(f"Cannot find {k} neighbours in features of shape {points.shape}.")

@@ -113,7 +113,14 @@ def algorithm(
             sample_key, problem.pairs, state.edge_probs, inner_steps + 1, capacity(problem)
         )
         factors, unrolled = hypergradient(
-            model, inner_optimizer, penalty_fn, *episode[:2], problem, graphs, dropout_key
+            model,
+            inner_optimizer,
+            penalty_fn,
+            episode.params,
+            episode.optimizer_state,
+            problem,
+            graphs,
+            dropout_key,
         )
         gradient = problem.pairs.symmetric_product(*factors)
         updates, outer_state = outer_optimizer.update(gradient, state.outer_state, state.edge_probs)
@@ -124,7 +131,13 @@ def algorithm(
             gained = loss < (1 - _GAIN) * best_loss
             best_loss = jnp.where(gained, loss, best_loss)
             stale_steps = jnp.where(gained, 0, stale_steps + 1)
-        episode = Episode(*unrolled[:2], best_loss, stale_steps, episode.steps + inner_steps)
+        episode = Episode(
+            unrolled.params,
+            unrolled.optimizer_state,
+            best_loss,
+            stale_steps,
+            episode.steps + inner_steps,
+        )
         return LDSState(edge_probs, outer_state, episode), {
             "loss": unrolled.outer_loss,
             "inner_loss": unrolled.inner_losses[-1],

@@ -58,9 +58,10 @@ def hypergradient(
         with jax.default_matmul_precision("highest"):
             return model.apply(params, problem.features, adjacency, rngs=rngs)
 
-    def inner_loss(params: Any, t: Array, *probes: Any) -> Array:
+    def inner_loss(params: Any, t: Array, probes: Any, degree_probe: Array) -> Array:
         rngs = {"dropout": jax.random.fold_in(key, t)}
-        return problem.inner.cross_entropy(logits(params, t, *probes, rngs)) + penalty_fn(params)
+        outputs = logits(params, t, probes, degree_probe, rngs)
+        return problem.inner.cross_entropy(outputs) + penalty_fn(params)
 
     def outer_loss(inner_probes: Any, outer_probes: Any, degree_probe: Array) -> Any:
         def inner_step(carry: Any, sliced: Any) -> tuple[Any, Array]:

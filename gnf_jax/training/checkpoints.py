@@ -99,7 +99,7 @@ class Store:
         arrays |= self._manager.restore(latest, args=args.Composite(arrays=wanted)).arrays
         leaves, structure = jax.tree.flatten(template)
         restored = [
-            jax.random.wrap_key_data(array, impl=jax.random.key_impl(leaf))
+            jax.random.wrap_key_data(jax.numpy.asarray(array), impl=jax.random.key_impl(leaf))
             if is_key(leaf)
             else np.array(array)
             for leaf, array in zip(leaves, arrays.values(), strict=True)

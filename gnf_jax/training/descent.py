@@ -75,7 +75,9 @@ def descent(
             )
             count = jnp.maximum(count, 1)
             gradients = jax.tree.map(lambda g: g / count.astype(g.dtype), gradients)
-            updates, optimizer_state = optimizer.update(gradients, *state[::-1])
+            updates, optimizer_state = optimizer.update(
+                gradients, state.optimizer_state, state.params
+            )
             params = optax.apply_updates(state.params, updates)
             return DescentState(params, optimizer_state), {"loss": total / count}
 
@@ -91,7 +93,7 @@ def descent(
 
 
 def cosine_adam(rate: Any, steps: int) -> optax.GradientTransformation:
-    """Return Adam with clipped gradients, a short warm-up and cosine decay: a sound first choice."""
+    """Return Adam with clipped gradients, a short warm-up and cosine decay, for `steps` steps."""
     shape = optax.warmup_cosine_decay_schedule(0, 1, steps // 20, steps)
     adam = optax.adam(lambda step: rate * shape(step), b2=0.99)
     return optax.chain(optax.clip_by_global_norm(1), adam)

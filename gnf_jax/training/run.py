@@ -114,11 +114,12 @@ def advance(
             [overflow, ~accepted, last, stale >= patience],
             [*map(int, (Status.OVERFLOW, Status.DIVERGED, Status.FINISHED, Status.STOPPED))],
         )
-        best = _where(
+        best_state, best_score, best_step = _where(
             better, (candidate, score, index + 1), (run.best_state, run.best_score, run.best_step)
         )
         state = _where(accepted, state, run.state)
-        run = Run(state, *best, stale, run.step + accepted, status.astype(jnp.int32))
+        counters = best_step, stale, run.step + accepted, status.astype(jnp.int32)
+        run = Run(state, best_state, best_score, *counters)
         return run, _where(overflow, blank, _record(info, score))
 
     info_shapes = step_fn.eval_shape(step_key, run.state, data)[1]
