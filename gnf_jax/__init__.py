@@ -8,7 +8,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from gnf_jax import flows, generation, graph, lds, nn, supervised, training
+    from gnf_jax import flows, generation, graph, lds, nn, report, supervised, training
     from gnf_jax.data import datasets, read_graphs, write_graphs
     from gnf_jax.errors import InputError, TrainingError
     from gnf_jax.estimators import GraphGenerator, LDSClassifier, load
@@ -38,6 +38,7 @@ __all__ = [
     "nn",
     "pad_batch",
     "read_graphs",
+    "report",
     "study",
     "supervised",
     "training",

@@ -46,7 +46,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except TrainingError as error:
         _fail(str(error), 1)
     except KeyboardInterrupt:
-        _fail("Interrupted. Training continues if you run the command again with --resume.", 130)
+        resumable = arguments[0] in ("label", "fit-generator")
+        _fail("Interrupted." + " Add --resume to continue." * resumable, 130)
 
 
 def _parse(arguments: list[str]) -> Callable[[], None]:

@@ -16,7 +16,7 @@ def resumable(out: Path, resume: bool) -> Iterator[Path]:
     from gnf_jax.data.files import check_free
 
     out = check_free(out).absolute()
-    checkpoints = out.with_name(f"{out.name}.checkpoints")
+    checkpoints = out.with_name(f"{out.name}.gnf-jax-checkpoints")
     if checkpoints.exists() and not resume:
         raise InputError(f"{checkpoints} holds an unfinished run; add --resume, or remove it.")
     yield checkpoints

@@ -34,7 +34,7 @@ def load(name: str) -> NodeData:
 
 
 def cache_folder() -> Path:
-    """Return where downloads and compiled programs are kept."""
+    """Return where downloads are kept."""
     import platformdirs
 
     return platformdirs.user_cache_path("gnf_jax")

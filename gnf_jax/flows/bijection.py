@@ -26,7 +26,7 @@ def join(halves: Halves) -> Float[Array, "nodes width"]:
 class Bijection(nn.Module):
     """An invertible map of a graph's node features, given its structure, edges and globals.
 
-    A subclass implements `transform`, and `calibrate` if it has statistics to set.
+    A subclass implements `transform`, and `calibrated` if it has statistics to set.
     """
 
     def transform(

@@ -2,11 +2,12 @@
 
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
-from gnf_jax.graph import EdgeIndex, index_edges
+from gnf_jax.graph import EdgeIndex, bucket_size, index_edges
 from gnf_jax.graph.kernels import edge_dot, take
 
 
@@ -59,7 +60,10 @@ class Pairs(NamedTuple):
         edge_probs = np.asarray(edge_probs)
         slots = np.flatnonzero(edge_probs)
         shape = (self.num_nodes, self.num_nodes)
-        ends = tuple(map(np.asarray, self.endpoints(jnp.asarray(slots))))
+        padded = np.resize(slots, bucket_size(len(slots), 1))  # so that few sizes are compiled
+        ends = tuple(
+            np.asarray(end)[: len(slots)] for end in jax.jit(Pairs.endpoints)(self, padded)
+        )
         half = scipy.sparse.csr_array((edge_probs[slots], ends), shape)
         return half + half.T
 

@@ -13,7 +13,7 @@ from gnf_jax.graph.validation import node_indices
 from gnf_jax.lds.pairs import Pairs, make_pairs
 from gnf_jax.nn.basic import Features
 
-MAX_SLOTS = 2**30
+MAX_SLOTS = 2**28
 
 
 class Labelled(NamedTuple):

@@ -60,7 +60,10 @@ class Store:
         self._folder = Path(checkpoints.folder).absolute()
         self._identity = json.loads(json.dumps({**checkpoints.settings, **identity}, default=str))
         options = ocp.CheckpointManagerOptions(
-            max_to_keep=1, enable_async_checkpointing=False, cleanup_tmp_directories=True
+            step_prefix="checkpoint",
+            max_to_keep=1,
+            enable_async_checkpointing=False,
+            cleanup_tmp_directories=True,
         )
         self._manager = ocp.CheckpointManager(self._folder, options=options)
 

@@ -2,6 +2,7 @@
 
 import functools
 import time
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -115,7 +116,10 @@ def fit(
     start_fn, chunk_fn = _compiled(algorithm)
     key, data = devices.place((key, data), mesh)
     driver = Driver(chunk_fn, key, data, schedule, mesh)
-    run, blank = driver.warm_up(start_fn(key, data))
+    with warnings.catch_warnings():
+        # Under vmap, a state that is the same for all trials comes back with an axis more.
+        warnings.filterwarnings("ignore", "Some donated buffers")
+        run, blank = driver.warm_up(start_fn(key, data))
     compile_seconds = time.perf_counter() - began
     if _traced((run, blank)):
         if checkpoints is not None:

@@ -1,4 +1,5 @@
 import os
+import re
 import resource
 import signal
 import subprocess
@@ -37,11 +38,8 @@ def kill_while_writing(function, folder, after):
     with subprocess.Popen([sys.executable, "-c", code]) as process:
         try:
             while process.poll() is None:
-                names = [name for _, folders, _ in os.walk(folder) for name in folders]
-                if any(
-                    "tmp" in name and name[0].isdigit() and int(name.split(".")[0]) > after
-                    for name in names
-                ):
+                names = " ".join(name for _, folders, _ in os.walk(folder) for name in folders)
+                if any(int(n) > after for n in re.findall(r"checkpoint_(\d+)\S*tmp", names)):
                     break
                 time.sleep(0.002)
         finally:

@@ -1,0 +1,35 @@
+"""A study's scores against one option."""
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from gnf_jax.errors import InputError
+
+
+def plot_study(table: pd.DataFrame, option: str, ax: Axes | None = None) -> Axes:
+    """Plot each trial's score in `Study.table` against one option, marking the best.
+
+    A trial that diverged is a cross: at its best earlier score or, with none, on the bottom edge.
+    """
+    if option not in table:
+        raise InputError(f"The study has no option {option!r}; it has {', '.join(table)}.")
+    ax = ax or plt.subplots(layout="constrained")[1]
+    values = table[option]
+    if values.dtype.kind not in "iuf":
+        values = values.map(str)
+    elif values.min() > 0 and values.max() >= 10 * values.min():
+        ax.set_xscale("log")
+    diverged, scored = table.status == "diverged", table.score.notna()
+    ax.plot(values[~diverged], table.score[~diverged], "o", alpha=0.6, label="trial")
+    if diverged.any():
+        ax.plot(values[diverged], table.score[diverged], "xC3", label="diverged")
+        edge = {"transform": ax.get_xaxis_transform(), "clip_on": False}
+        ax.plot(values[~scored], np.zeros(sum(~scored)), "xC3", **edge)  # type: ignore[arg-type]
+    if scored.any():
+        best = table.score.idxmax()
+        ax.plot([values[best]], [table.score[best]], "*C1", markersize=14, label="best")
+    ax.set(xlabel=option, ylabel="score (higher is better)")
+    ax.legend()
+    return ax
