@@ -13,13 +13,13 @@ import gnf_jax as gj
 from benchmarks.baselines import TwoLayerGCN
 from benchmarks.timing import Cases, Row
 
-SEEDS, DEPTH, DROPOUT, DECAY = 3, 4, 0.8, 1e-2
+SEEDS, DEPTH, GAIN, DROPOUT, DECAY = 3, 4, 6.0, 0.8, 1e-2
 NAMES = "cora", "citeseer", "pubmed"
 
 
 def accuracy() -> Cases:
     def grevnet(depth: int = DEPTH, **options: Any) -> Any:
-        return functools.partial(gj.GRevNet, num_steps=depth, **options)
+        return functools.partial(gj.GRevNet, num_steps=depth, gain=GAIN, **options)
 
     for name in NAMES:
         yield f"{name}, GRevNet", functools.partial(_measure, name, grevnet())

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable
 
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import jraph
@@ -11,7 +12,7 @@ import numpy as np
 import gnf_jax as gj
 from benchmarks.timing import Cases, Row
 
-STEPS, BATCH, WIDTH, FLOW_STEPS, RATE = 10_000, 64, 32, 6, 3e-3
+STEPS, BATCH, WIDTH, FLOW_STEPS, RATE = 6000, 64, 32, 10, 3e-3
 
 
 def mixture(key: jax.Array) -> jax.Array:
@@ -36,22 +37,18 @@ def moons(key: jax.Array) -> jax.Array:
 
 
 def likelihoods() -> Cases:
-    for points_fn in (mixture, ring, moons):
-        for name, conditioner in (
-            ("graph flow", gj.nn.Block(WIDTH)),
-            ("RealNVP", gj.nn.MLP((WIDTH,) * 4)),
-        ):
-            flow = gj.GraphFlow(num_steps=FLOW_STEPS, coupling="spline", conditioner=conditioner)
-            yield f"{points_fn.__name__}, {name}", functools.partial(measure, points_fn, flow)
+    models = ("graph flow", gj.nn.Block(WIDTH), 3), ("RealNVP", gj.nn.MLP((WIDTH,) * 4), 1)
+    for seed in range(3):
+        for points_fn in (ring, mixture, moons):
+            for name, conditioner, seeds in models:
+                if seed < (seeds if points_fn is ring else 1):
+                    case = f"{points_fn.__name__}, {name}, seed {seed}"
+                    yield case, functools.partial(_measure, points_fn, conditioner, seed)
 
 
-def measure(
-    points_fn: Callable[[jax.Array], jax.Array],
-    flow: gj.GraphFlow,
-    steps: int = STEPS,
-    rate: float = RATE,
-) -> Row:
+def _measure(points_fn: Callable[[jax.Array], jax.Array], conditioner: nn.Module, seed: int) -> Row:
     """Train on fresh sets at every step, then score 12,800 more."""
+    flow = gj.GraphFlow(num_steps=FLOW_STEPS, coupling="spline", conditioner=conditioner)
     example = gj.graph.complete_graph(points_fn(jax.random.key(0)))
     graph = jraph.batch_np([example] * BATCH)
     template = gj.graph.Batch(graph, gj.make_layout(graph, dense=True))
@@ -61,12 +58,12 @@ def measure(
         points = jax.vmap(jax.random.permutation)(keys[0], jax.vmap(points_fn)(keys[1]))
         return batch._replace(graph=batch.graph._replace(nodes=points.reshape(-1, 2)))
 
-    optimizer = gj.training.cosine_adam(rate, steps)
+    optimizer = gj.training.cosine_adam(RATE, STEPS)
     result = gj.fit(
         gj.flows.algorithm(flow, optimizer, draw_fn=draw_fn),
         template,
-        jax.random.key(0),
-        steps=steps,
+        jax.random.key(seed),
+        steps=STEPS,
     )
 
     @jax.jit
@@ -76,7 +73,7 @@ def measure(
         return nll, flow.apply(params, *batch, method="drift")
 
     nll, drift = np.transpose(
-        [evaluate(result.state.params, k) for k in jax.random.split(jax.random.key(1), 100)]
+        [evaluate(result.state.params, k) for k in jax.random.split(jax.random.key(99), 100)]
     )
     return {
         "nll_per_node": float(nll.mean()),

@@ -81,9 +81,10 @@ class Trainer:
     def outputs(self) -> np.ndarray:
         return self._forward().detach().cpu().numpy()
 
-    def step(self) -> float:
-        self.optimizer.zero_grad()
-        loss = torch.nn.functional.cross_entropy(self._forward(), self.labels)
-        loss.backward()
-        self.optimizer.step()
+    def train(self, steps: int) -> float:
+        for _ in range(steps):
+            self.optimizer.zero_grad()
+            loss = torch.nn.functional.cross_entropy(self._forward(), self.labels)
+            loss.backward()
+            self.optimizer.step()
         return loss.item()  # waits for the device

@@ -27,7 +27,8 @@ def errors() -> Cases:
     )
     for seed in range(2):
         for name, model in models.items():
-            yield f"{name} seed {seed}", functools.partial(_measure, model, seed)
+            if seed == 0 or name != "plain autodiff":
+                yield f"{name} seed {seed}", functools.partial(_measure, model, seed)
 
 
 @functools.cache

@@ -42,23 +42,28 @@ def time_step(layer: str, name: str) -> Row:
     np.testing.assert_allclose(outputs, peer.outputs(), atol=1e-3 * np.abs(outputs).max())
 
     _, first_call = timed(ours)
-    contenders = {"ours": ours, "pyg": peer.step}
+    contenders = {"ours": ours, "pyg": lambda: peer.train(_chunk())}
     if layer == "sage":
         contenders["ours_plain_autodiff"] = _trainer(model.clone(reversible=False), graph, rows)[1]
-    times = race(contenders)
-    row = {f"{key}_ms": 1e3 * value for key, value in times.items()}
-    return {**row, "speedup": times["pyg"] / times["ours"], "first_call_seconds": first_call}
+    times = race(contenders, rounds=3)
+    row = {f"{key}_ms": 1e3 * value / _chunk() for key, value in times.items()}
+    compile_seconds = first_call - times["ours"]
+    return {**row, "speedup": times["pyg"] / times["ours"], "compile_seconds": compile_seconds}
+
+
+def _chunk() -> int:
+    """How many steps each side takes before it must wait for the result."""
+    return 3 if jax.default_backend() == "cpu" else 20
 
 
 def _trainer(model: gj.GRevNet, graph: Any, rows: NodeData) -> tuple[Any, Callable[[], Any]]:
     examples = gj.supervised.node_examples(graph, rows.labels, rows.labels >= 0)
     algorithm = gj.supervised.algorithm(model, optax.adam(1e-3), validate=False)
-    key, step_fn = jax.random.key(0), jax.jit(algorithm.step, donate_argnums=1)
-    state = jax.jit(algorithm.init)(key, examples)
+    key = jax.random.key(0)
 
-    def step() -> Any:
-        nonlocal state
-        state, info = step_fn(key, state, examples)
-        return state, info
+    def train() -> Any:
+        result = gj.fit(algorithm, examples, key, steps=_chunk(), chunk_steps=_chunk())
+        assert result.steps == _chunk(), result.message
+        return result.state
 
-    return jax.tree.map(np.array, state.params), step
+    return jax.jit(algorithm.init)(key, examples).params, train

@@ -29,6 +29,7 @@ class Layout(struct.PyTreeNode):
         node_graph: Each node's graph; past the end for padding.
         senders: Each edge's sender; past the end for padding.
         receivers: Each edge's receiver, likewise.
+        padded: False if everything is real, which saves masking the nodes.
     """
 
     node_mask: Bool[Array, "nodes"]
@@ -36,6 +37,7 @@ class Layout(struct.PyTreeNode):
     node_graph: Int[Array, "nodes"]
     senders: Int[Array, "edges"] | None
     receivers: Int[Array, "edges"] | None
+    padded: bool = struct.field(pytree_node=False)
 
     @property
     def num_nodes(self) -> int:
@@ -53,7 +55,7 @@ class Layout(struct.PyTreeNode):
 
     def mask_nodes(self, h: Float[Array, "nodes ..."]) -> Float[Array, "nodes ..."]:
         """Set padding nodes to zero."""
-        return _masked(self.node_mask, h)
+        return _masked(self.node_mask, h) if self.padded else jnp.asarray(h)
 
     def mask_edges(self, values: Float[Array, "edges ..."]) -> Float[Array, "edges ..."]:
         """Set padding edges to zero."""
@@ -82,6 +84,12 @@ class Layout(struct.PyTreeNode):
         """Return the number, or the total weight, of the edges that each node receives."""
         return self.aggregate(jnp.ones((self.num_nodes, 1)), weights)[:, 0]
 
+    def average(
+        self, h: Float[Array, "nodes width"], weights: Float[Array, "edges"] | None = None
+    ) -> Float[Array, "nodes width"]:
+        """Give each node the (weighted) mean of its senders' rows; zero without senders."""
+        return self.aggregate(h, weights) * _reciprocal(self.degrees(weights), h)[:, None]
+
     def endpoints(
         self, at_senders: Float[Array, "nodes ..."], at_receivers: Float[Array, "nodes ..."]
     ) -> tuple[Float[Array, "edges ..."], Float[Array, "edges ..."]]:
@@ -107,6 +115,10 @@ class Layout(struct.PyTreeNode):
         return take(values, self.node_graph)
 
 
+def _reciprocal(degrees: Array, like: Array) -> Array:
+    return (1 / jnp.where(degrees > 0, degrees, 1)).astype(like.dtype)
+
+
 def _segment_sum(values: Array, segments: Array, count: int) -> Array:
     wide = values.astype(jnp.result_type(values, jnp.float32))
     return jax.ops.segment_sum(wide, segments, count)
@@ -122,6 +134,11 @@ class SparseLayout(Layout):
         if self.index is None:
             return kernels.plain_edge_sum(*self.edge_list, self.num_nodes, weights, h)
         return kernels.edge_sum(self.index, weights, h)
+
+    def average(self, h: Array, weights: Array | None = None) -> Array:
+        # Scaling the edges saves a pass over the features.
+        shares = take(_reciprocal(self.degrees(weights), h), self.edge_list[1])
+        return self.aggregate(h, shares if weights is None else shares * self.mask_edges(weights))
 
     def degrees(self, weights: Array | None = None) -> Array:
         if weights is None and self.index is not None:
@@ -215,6 +232,7 @@ def plain_layout(graph: GraphsTuple, *, padded: bool = False) -> SparseLayout:
         node_graph=jnp.where(node_mask, node_graph, num_graphs),
         senders=jnp.where(edge_mask, graph.senders, num_nodes),
         receivers=jnp.where(edge_mask, graph.receivers, num_nodes),
+        padded=padded,
     )
 
 

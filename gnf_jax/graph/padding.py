@@ -165,6 +165,7 @@ def _layout(graph: GraphsTuple, real_graphs: int, slots: int | None) -> Layout:
         "node_graph": np.where(node_mask, node_graph, num_graphs),
         "senders": senders,
         "receivers": receivers,
+        "padded": real_graphs < num_graphs,
     }
     if slots is None:
         return SparseLayout(**shared, index=index_edges(senders, receivers, num_nodes, num_nodes))

@@ -56,8 +56,6 @@ class SAGE(nn.Module):
     @nn.compact
     def __call__(self, graph: GraphsTuple, layout: Layout | None = None) -> Array:
         layout = layout or plain_layout(graph)
-        h, weights = graph.nodes, _edge_weights(graph)
-        degrees = layout.degrees(weights)[:, None].astype(h.dtype)
-        mean = layout.aggregate(h, weights) / jnp.where(degrees > 0, degrees, 1)
-        own = nn.Dense(self.width, use_bias=False, name="own")(h)
+        mean = layout.average(graph.nodes, _edge_weights(graph))
+        own = nn.Dense(self.width, use_bias=False, name="own")(graph.nodes)
         return own + nn.Dense(self.width, name="senders")(mean)

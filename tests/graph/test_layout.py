@@ -34,6 +34,7 @@ def operations(h, weights, layout):
     heads = h.reshape(len(h), 2, 2)
     per_node = (
         layout.aggregate(h, weights),
+        layout.average(h, weights),
         layout.degrees(),
         layout.attend(heads, 30 * heads, heads + 1),
         layout.collect(weights),
@@ -51,7 +52,10 @@ def by_hand(graph):
         shares = scipy.special.softmax(30 * (heads[i] * senders).sum(2), axis=0)
         attended[i] = (shares[..., None] * (senders + 1)).sum(0)
     mean = np.broadcast_to(h.sum(0) / max(len(h), 1), h.shape)
-    return (weighted @ h, counts.sum(1), attended, weighted.sum(1), mean), h.sum(0, keepdims=True)
+    average = weighted @ h / np.maximum(weighted.sum(1, keepdims=True), 1e-9)
+    return (weighted @ h, average, counts.sum(1), attended, weighted.sum(1), mean), h.sum(
+        0, keepdims=True
+    )
 
 
 @pytest.mark.parametrize("name", PREPARATIONS)
