@@ -13,7 +13,15 @@ hypothesis.settings.load_profile("quick")
 
 
 @pytest.fixture
-def float64():
+def quick_compile():
+    """For tiny inputs, where optimising the machine code takes far longer than running it."""
+    jax.config.update("jax_disable_most_optimizations", True)
+    yield
+    jax.config.update("jax_disable_most_optimizations", False)
+
+
+@pytest.fixture
+def float64(quick_compile):
     with jax.enable_x64():
         yield
 

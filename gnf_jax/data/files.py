@@ -14,6 +14,8 @@ def check_free(path: str | Path) -> Path:
     path = Path(path)
     if path.is_symlink() or (path.exists() and (not path.is_dir() or any(path.iterdir()))):
         raise InputError(f"{path} already exists; choose another name, or remove it first.")
+    if path.exists() and (path.samefile(".") or path.resolve().is_mount()):
+        raise InputError(f"{path} cannot be replaced in one step; name a new folder inside it.")
     parent = next(folder for folder in path.absolute().parents if folder.exists())
     if not parent.is_dir() or not os.access(parent, os.W_OK):
         raise InputError(f"Cannot write {path}: {parent} is not a writable folder.")

@@ -39,5 +39,5 @@ def require_progress(result: Result) -> None:
     """Raise if a run diverged with nothing to fall back on, and warn if it had something."""
     if result.status == Status.DIVERGED:
         if result.best_step == 0:
-            raise TrainingError(f"Training gave NaN or infinity at step {result.steps + 1}.")
+            raise TrainingError(f"Training gave NaN or infinity after {result.steps} steps.")
         warnings.warn(result.message, RuntimeWarning, stacklevel=3)

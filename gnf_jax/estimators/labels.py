@@ -30,9 +30,10 @@ def encode_labels(y: Any, unlabeled: Any = "auto") -> tuple[np.ndarray, np.ndarr
                 "The labels are exactly -1 and 1, so -1 could be a class or mean unlabelled. "
                 "If it is a class, pass unlabeled=None and mark unlabelled rows with NaN."
             )
-        known = known[~known.isin([-1, "-1"])]  # NumPy turns -1 into text among text
-    else:
-        known = known[known != unlabeled]
+        unlabeled = -1
+    # In an array of text, NumPy spells out any number or NaN.
+    spelled = [] if unlabeled is None else [str(unlabeled), f"{unlabeled}.0"]
+    known = known[~known.isin([unlabeled, *spelled, "nan"])]
 
     is_text = known.map(lambda value: isinstance(value, str)).astype(bool)
     if is_text.any():

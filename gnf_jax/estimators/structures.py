@@ -13,7 +13,9 @@ MAX_NODES = 1000
 
 def simple_graphs(graphs: Any, symmetrize: bool) -> list[GraphsTuple]:
     """Return the bare structure of each graph, refusing what a simple graph cannot express."""
-    if isinstance(graphs, GraphsTuple) or hasattr(graphs, "is_multigraph"):
+    one = hasattr(graphs, "is_multigraph") or getattr(graphs, "ndim", None) == 2
+    # A PyG data set has an `edge_index` too, but no `num_nodes`.
+    if one or isinstance(graphs, GraphsTuple) or hasattr(graphs, "num_nodes"):
         graphs = [graphs]
     singles = unbatch([as_graph(graph) for graph in graphs])
     return [_simple(graph, number, symmetrize) for number, graph in enumerate(singles)]

@@ -27,8 +27,9 @@ class Batches(NamedTuple):
         return [len(bucket.graph.n_node) for bucket in self.buckets]
 
     @property
-    def first(self) -> Batch:
-        return _select(self.buckets[0], 0)
+    def typical(self) -> Batch:
+        """A batch from the bucket that has room for the most graphs."""
+        return _select(max(self.buckets, key=lambda bucket: bucket.graph.n_node.size), 0)
 
     def apply(self, fn: Callable[[Batch], Any], position: Int[Array, ""]) -> Any:
         """Call `fn` on the batch at a traced position. Its result's shapes must not vary."""

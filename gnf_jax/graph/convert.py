@@ -35,28 +35,28 @@ def as_graph(
         edges: Edge weights `[edges]` or features `[edges, width]`. For networkx, the name of an
             edge attribute.
         context: One vector for the whole graph, kept as `globals`.
-        ids: The networkx node that each row of `nodes` describes. By default a DataFrame's
-            index, or else the row number.
+        ids: The node of a networkx graph or an adjacency DataFrame that each row of `nodes`
+            describes. By default a DataFrame's index, or else the row number.
 
     Example:
         >>> graph = as_graph(([0, 1], [1, 2]), nodes=np.eye(3))
         >>> graph.n_node, graph.n_edge
         (array([3], dtype=int32), array([2], dtype=int32))
     """
+    if ids is None and hasattr(nodes, "iloc"):
+        ids = list(nodes.index)
     if isinstance(obj, GraphsTuple):
         graph = obj
     elif hasattr(obj, "is_multigraph"):
         if ids is None and nodes is not None and not isinstance(nodes, str):
-            ids = list(nodes.index) if hasattr(nodes, "iloc") else range(np.shape(nodes)[0])
+            ids = range(np.shape(nodes)[0])
         graph, nodes, edges = _from_networkx(obj, nodes, edges, ids), _unnamed(nodes), None
     elif hasattr(obj, "edge_index"):
         graph = _from_pyg(obj)
     elif obj is None or isinstance(obj, tuple):
         graph = _from_edge_list(obj or ([], []), nodes)
     else:
-        graph = _from_matrix(obj)
-    if obj is not graph and graph.edges is not None and (graph.edges == 1).all():
-        graph = graph._replace(edges=None if graph.edges.ndim == 1 else graph.edges)
+        graph = _from_matrix(_aligned(obj, ids) if hasattr(obj, "iloc") else obj)
     given = {"nodes": nodes, "edges": edges, "globals": None if context is None else [context]}
     graph = graph._replace(**{k: _features(v, k) for k, v in given.items() if v is not None})
     if graph.senders is None and graph.receivers is None:
@@ -82,6 +82,25 @@ def undirected_pairs(graph: GraphsTuple) -> np.ndarray:
 
 def _unnamed(features: Any) -> Any:
     return None if isinstance(features, str) else features
+
+
+def _weights(values: Any) -> Any:
+    """Drop weights that nobody asked for, if they say nothing."""
+    return None if np.all(np.asarray(values) == 1) else values
+
+
+def _aligned(table: Any, ids: Sequence[Hashable] | None) -> Any:
+    """Put both axes of an adjacency DataFrame in the order of the feature rows."""
+    if ids is None:
+        numbered = set(table.index) == set(range(len(table)))
+        ids = range(len(table)) if numbered else list(table.index)
+    for axis in (table.index, table.columns):
+        if len(axis) != len(ids) or set(axis) != set(ids):
+            raise InputError(
+                "The adjacency table's row and column labels must be the nodes' ids; "
+                "to join by position instead, pass table.to_numpy()."
+            )
+    return table.loc[list(ids), list(ids)]
 
 
 def _features(values: Any, name: str) -> Any:
@@ -130,9 +149,9 @@ def _from_matrix(matrix: Any) -> GraphsTuple:
         entries = matrix.tocoo(copy=True)
         entries.sum_duplicates()
         entries.eliminate_zeros()
-        return _single(entries.row, entries.col, matrix.shape[0], None, entries.data)
+        return _single(entries.row, entries.col, matrix.shape[0], None, _weights(entries.data))
     senders, receivers = np.nonzero(matrix)
-    return _single(senders, receivers, len(matrix), None, matrix[senders, receivers])
+    return _single(senders, receivers, len(matrix), None, _weights(matrix[senders, receivers]))
 
 
 def _from_pyg(data: Any) -> GraphsTuple:
@@ -171,4 +190,4 @@ def _from_networkx(
     except KeyError as error:
         raise InputError(f"Part of the graph lacks the attribute {error}.") from None
     senders, receivers = [row[u] for u, _, _ in listed], [row[v] for _, v, _ in listed]
-    return _single(senders, receivers, len(row), features, values)
+    return _single(senders, receivers, len(row), features, values if edges else _weights(values))

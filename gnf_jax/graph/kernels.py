@@ -82,7 +82,8 @@ def edge_sum(
     index: EdgeIndex, weights: Float[Array, "edges"], h: Float[Array, "senders width"]
 ) -> Float[Array, "receivers width"]:
     """Sum each receiver's weighted senders, accumulating in at least float32."""
-    return _bind(_edge_sum_p, index, jnp.asarray(weights).astype(_wide(h)), h).astype(h.dtype)
+    total = _bind(_edge_sum_p, index, jnp.asarray(weights).astype(_wide(h)), h)
+    return total.astype(jnp.result_type(h, float))
 
 
 def edge_dot(

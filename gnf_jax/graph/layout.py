@@ -105,6 +105,8 @@ class Layout(struct.PyTreeNode):
         self, h: Float[Array, "nodes ..."], reduction: Literal["sum", "mean"] = "sum"
     ) -> Float[Array, "graphs ..."]:
         """Reduce each graph's real nodes. Empty graphs and padding graphs get zero."""
+        if reduction not in ("sum", "mean"):
+            raise ValueError(f"reduction must be 'sum' or 'mean'; got {reduction!r}.")
         total = _segment_sum(h, self.node_graph, len(self.graph_mask))
         if reduction == "sum":
             return total
@@ -116,7 +118,7 @@ class Layout(struct.PyTreeNode):
 
 
 def _reciprocal(degrees: Array, like: Array) -> Array:
-    return (1 / jnp.where(degrees > 0, degrees, 1)).astype(like.dtype)
+    return (1 / jnp.where(degrees > 0, degrees, 1)).astype(jnp.result_type(like, float))
 
 
 def _segment_sum(values: Array, segments: Array, count: int) -> Array:
@@ -194,7 +196,7 @@ class DenseLayout(Layout):
         return take(h.reshape(-1, *h.shape[2:]), self.node_graph * h.shape[1] + self.node_slot)
 
     def aggregate(self, h: Array, weights: Array | None = None) -> Array:
-        adjacency = self.adjacency
+        adjacency, h = self.adjacency, h.astype(jnp.result_type(h, float))
         if weights is not None:
             sender_slot, receiver_slot = self.endpoints(self.node_slot, self.node_slot)
             cells = take(self.node_graph, self.edge_list[1]), receiver_slot, sender_slot

@@ -88,7 +88,21 @@ def unbatch(graphs: GraphsTuple | Sequence[GraphsTuple]) -> list[GraphsTuple]:
         singles += [graph] if len(graph.n_node) == 1 else _split(jax.device_get(graph))
     if not singles:
         raise InputError("There are no graphs.")
-    return singles
+    return _with_like_edges(singles)
+
+
+def _with_like_edges(graphs: list[GraphsTuple]) -> list[GraphsTuple]:
+    """Where some graphs have edge values, give empty ones to the edgeless, and weights of 1."""
+    like = next((g.edges for g in graphs if g.edges is not None and g.n_edge[0]), None)
+
+    def filled(graph: GraphsTuple) -> Any:
+        if graph.n_edge[0] == 0:
+            return jax.tree.map(lambda values: values[:0], like)
+        if graph.edges is None and getattr(like, "ndim", None) == 1:
+            return np.ones(graph.n_edge[0], like.dtype)  # type: ignore[union-attr]
+        return graph.edges
+
+    return graphs if like is None else [graph._replace(edges=filled(graph)) for graph in graphs]
 
 
 def pad_to(graphs: Sequence[GraphsTuple], capacity: Capacity) -> Batch:

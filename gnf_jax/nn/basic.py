@@ -34,7 +34,7 @@ class Dropout(nn.Module):
     def _drop(self, x: Array) -> Array:
         threshold = jnp.clip(jnp.round(256 * jnp.asarray(self.rate)), 0, 255)
         keep = random_bytes(self.make_rng("dropout"), x.shape) >= threshold.astype(jnp.uint8)
-        return jnp.where(keep, x * (256 / (256 - threshold)).astype(x.dtype), 0)
+        return jnp.where(keep, x * (256 / (256 - threshold)).astype(jnp.result_type(x, float)), 0)
 
 
 class Linear(nn.Module):
@@ -57,6 +57,10 @@ class MLP(nn.Module):
 
     widths: Sequence[int]
     activation_fn: Callable[[Array], Array] = jax.nn.silu
+
+    def __post_init__(self) -> None:
+        self.widths = tuple(self.widths)  # a module must be hashable to be a static argument
+        super().__post_init__()
 
     @nn.compact
     def __call__(self, x: Array) -> Array:

@@ -29,7 +29,8 @@ class MPNN(nn.Module):
         messages = sent + received
         if graph.edges is not None:
             edges = layout.mask_edges(graph.edges)
-            edges = edges[:, None] if edges.ndim == 1 else edges
+            # Unweighted graphs carry no weights, so a weight of 1 must add nothing.
+            edges = edges[:, None] - 1 if edges.ndim == 1 else edges
             messages += nn.Dense(self.width, use_bias=False, name="edge")(edges)
         total = layout.collect(jax.nn.silu(messages)).astype(messages.dtype)
         return MLP((self.width, self.width), name="update")(jnp.concatenate([h, total], axis=1))

@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import json
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -58,7 +59,8 @@ class Store:
 
         self._args = ocp.args
         self._folder = Path(checkpoints.folder).absolute()
-        self._identity = json.loads(json.dumps({**checkpoints.settings, **identity}, default=str))
+        text = json.dumps({**checkpoints.settings, **identity}, default=str)
+        self._identity = json.loads(re.sub(" at 0x[0-9a-f]+", "", text))  # addresses do not last
         options = ocp.CheckpointManagerOptions(
             step_prefix="checkpoint",
             max_to_keep=1,

@@ -48,7 +48,7 @@ def descent(
 
     def init(key: PRNGKeyArray, data: Any) -> DescentState:
         train = _split(data).train
-        params = init_fn(key, train.first if isinstance(train, Batches) else train)
+        params = init_fn(key, train.typical if isinstance(train, Batches) else train)
         # Flax makes float32 weights even in JAX's 64-bit mode.
         params = jax.tree.map(lambda x: x.astype(float) if x.dtype == jnp.float32 else x, params)
         return DescentState(params, optimizer.init(params))
@@ -58,7 +58,11 @@ def descent(
         sums_fn = functools.partial(jax.value_and_grad(loss_fn, has_aux=True), params, loss_key)
         if not isinstance(train, Batches):
             return sums_fn(train)
-        return train.apply(sums_fn, jax.random.randint(pick_key, (), 0, sum(train.sizes)))
+        # A step averages over its batch, so a batch with few graphs must come up less often.
+        graphs = jnp.concatenate([bucket.layout.graph_mask.sum(1) for bucket in train.buckets])
+        return train.apply(
+            sums_fn, jax.random.choice(pick_key, len(graphs), p=graphs / graphs.sum())
+        )
 
     @functools.cache
     def distribute(mesh: Mesh | None, batches_per_step: int) -> Algorithm:

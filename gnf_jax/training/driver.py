@@ -44,6 +44,7 @@ class Driver:
     """Drives compiled chunks to the end.
 
     Attributes:
+        start_fn: The jitted `(key, data) -> run`.
         chunk_fn: Given how often buffers were enlarged, returns a jitted
             `(run, key, data, indices, limits) -> (run, info)` that donates the run.
         key: What that function takes as its key: for a study, the hyperparameters too.
@@ -53,6 +54,7 @@ class Driver:
         split: Whether the run is a group of trials spread over the mesh.
     """
 
+    start_fn: Any
     chunk_fn: Callable[[int], Any]
     key: Any
     data: Any
@@ -127,6 +129,7 @@ class Driver:
     def _identity(self, run: Run) -> dict[str, Any]:
         # An algorithm is closures, which cannot be compared; the program they lower to can.
         program = self.chunk_fn(0).lower(*self.arguments(run, 0)).as_text()
+        program += self.start_fn.lower(self.key, self.data).as_text()
         return {
             **vars(self.schedule),
             "the data": digest(self.data),

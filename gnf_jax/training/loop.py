@@ -54,8 +54,9 @@ class Result(NamedTuple):
             Status.FINISHED: f"Took all {self.steps} steps.",
             Status.STOPPED: f"Stopped after {self.steps} steps; the best was {self.best_step}.",
             Status.DIVERGED: (
-                f"Diverged: step {self.steps + 1} gave NaN or infinity, or a reversible stack no "
-                "longer inverted. The best earlier state is kept; try a lower learning rate."
+                f"Diverged after {self.steps} steps: a step or every score gave NaN or infinity, "
+                "or a reversible stack no longer inverted. The best earlier state is kept; try a "
+                "lower learning rate."
             ),
             Status.OVERFLOW: (
                 f"A buffer overflowed at step {self.steps + 1}, and cannot grow inside jit or "
@@ -115,7 +116,7 @@ def fit(
     began = time.perf_counter()
     start_fn, chunk_fn = _compiled(algorithm)
     key, data = devices.place((key, data), mesh)
-    driver = Driver(chunk_fn, key, data, schedule, mesh)
+    driver = Driver(start_fn, chunk_fn, key, data, schedule, mesh)
     with warnings.catch_warnings():
         # Under vmap, a state that is the same for all trials comes back with an axis more.
         warnings.filterwarnings("ignore", "Some donated buffers")

@@ -110,8 +110,10 @@ def advance(
             candidate, overflow, accepted = state, overflow | cut, accepted & ~cut
         better = accepted & (score > run.best_score)
         stale = jnp.where(better, 0, run.stale_scores + (due & accepted))
+        # A run that ends without one finite score has nothing to offer.
+        hopeless = (last | (stale >= patience)) & ~better & (run.best_step == 0)
         status = jnp.select(
-            [overflow, ~accepted, last, stale >= patience],
+            [overflow, ~accepted | hopeless, last, stale >= patience],
             [*map(int, (Status.OVERFLOW, Status.DIVERGED, Status.FINISHED, Status.STOPPED))],
         )
         best_state, best_score, best_step = _where(
@@ -153,5 +155,6 @@ def _finite(tree: Any) -> Array:
 
 
 def selected_state(run: Run, scored: bool) -> Any:
-    """Return the best state; without a score, the last one unless the run diverged."""
-    return _where(scored | (run.status == int(Status.DIVERGED)), run.best_state, run.state)
+    """Return the best state; before any score, the last one unless the run diverged."""
+    best = (scored & (run.best_step > 0)) | (run.status == int(Status.DIVERGED))
+    return _where(best, run.best_state, run.state)

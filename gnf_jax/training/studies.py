@@ -95,7 +95,9 @@ def study(
             group = members[offset : offset + size]
             # Repeats fill the last group, so that it needs no compilation of its own.
             inputs = family.inputs([trials[i] for i in np.resize(group, size)])
-            driver = Driver(family.chunk_fn, inputs, data, schedule, mesh, split=True)
+            driver = Driver(
+                family.start_fn, family.chunk_fn, inputs, data, schedule, mesh, split=True
+            )
             label = f"trials {len(rows) + 1} to {len(rows) + len(group)} of {len(trials)}"
             outcome = driver.drive(
                 *driver.warm_up(family.start_fn(inputs, data)),
@@ -199,7 +201,7 @@ class _Family:
         while True:
             size = -(-needed // -(-needed // max(size, 1)))
             inputs = self.inputs(trials[:1] * size * spread)
-            driver = Driver(self.chunk_fn, inputs, data, schedule, self.mesh)
+            driver = Driver(self.start_fn, self.chunk_fn, inputs, data, schedule, self.mesh)
             arguments = driver.arguments(self.start_fn(inputs, data), 0)
             memory = self.chunk_fn(0).lower(*arguments).compile().memory_analysis()
             used = memory.temp_size_in_bytes + memory.argument_size_in_bytes

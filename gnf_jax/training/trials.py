@@ -9,13 +9,13 @@ import numpy as np
 Trial = dict[str, Any]
 
 
-def grid(**options: Iterable[Any]) -> list[Trial]:
-    """Return every combination of the options.
+def grid(**options: Any) -> list[Trial]:
+    """Return every combination of the options. A single value counts as a list of one.
 
     >>> grid(rate=[0.1, 0.01], seed=[0])
     [{'rate': 0.1, 'seed': 0}, {'rate': 0.01, 'seed': 0}]
     """
-    combinations = itertools.product(*options.values())
+    combinations = itertools.product(*map(_choices, options.values()))
     return [dict(zip(options, values, strict=True)) for values in combinations]
 
 
@@ -26,6 +26,13 @@ def random_trials(count: int, random_state: int = 0, **options: Any) -> list[Tri
     def draw(option: Any) -> Any:
         if hasattr(option, "rvs"):
             return np.asarray(option.rvs(random_state=rng)).item()
-        return option[rng.integers(len(option))]
+        choices = _choices(option)
+        return choices[rng.integers(len(choices))]
 
     return [{name: draw(option) for name, option in options.items()} for _ in range(count)]
+
+
+def _choices(option: Any) -> list[Any]:
+    return (
+        list(option) if isinstance(option, Iterable) and not isinstance(option, str) else [option]
+    )

@@ -148,3 +148,9 @@ def test_failed_downloads_say_where_to_put_the_file(serve, tmp_path):
     (tmp_path / "ind.cora.y").write_text("something else")
     with pytest.raises(gj.InputError, match="checksum"):
         gj.datasets.load("cora")
+
+
+def test_the_working_folder_is_never_replaced(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(gj.InputError, match="new folder inside"):
+        files.check_free(".")

@@ -69,6 +69,7 @@ def test_damaged_and_newer_models_are_named(fitted, tmp_path):
         ([3, -1, 0], {}, [0, 3], [1, -1, 0]),
         ([1.0, np.nan, 0.0], {}, [0, 1], [1, -1, 0]),
         (np.array(["b", -1, "a"]), {}, ["a", "b"], [1, -1, 0]),
+        (np.array(["b", np.nan, -1.0, "a"]), {"unlabeled": -1}, ["a", "b"], [1, -1, -1, 0]),
         (pd.Series(["b ", " ", "a", pd.NA]), {}, ["a", "b"], [1, -1, 0, -1]),
         ([1, None, -1], {"unlabeled": None}, [-1, 1], [1, -1, 0]),
         (["b", "?", "a"], {"unlabeled": "?"}, ["a", "b"], [1, -1, 0]),

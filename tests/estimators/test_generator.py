@@ -40,7 +40,7 @@ def test_a_loaded_model_samples_the_same_graphs(fitted, tmp_path):
     assert edges(fitted.sample(100, random_state=1)) != edges(fitted.sample(100))
 
 
-def test_empty_lone_and_isolated_nodes_are_kept():
+def test_empty_lone_and_isolated_nodes_are_kept(quick_compile):
     graphs = [
         nx.empty_graph(0),
         nx.empty_graph(1),

@@ -9,6 +9,8 @@ import gnf_jax as gj
 from gnf_jax import flows
 from tests.helpers import assert_close, random_graph, randomize
 
+pytestmark = pytest.mark.usefixtures("quick_compile")
+
 KEY = jax.random.key(0)
 
 

@@ -77,3 +77,20 @@ def test_sets_and_pairs():
     np.testing.assert_array_equal(dense_adjacency(complete_graph(np.eye(3))), 1 - np.eye(3))
     messy = gj.as_graph(([2, 0, 0, 1, 2], [0, 2, 2, 1, 1]))
     assert undirected_pairs(messy).tolist() == [[0, 2], [1, 2]]
+
+
+def test_a_labelled_matrix_joins_rows_by_id():
+    matrix = nx.to_pandas_adjacency(nx.DiGraph([("c", "a"), ("b", "b")]))
+    graph = gj.as_graph(matrix, nodes=pd.DataFrame({"x": [1, 2, 3]}, index=["a", "b", "c"]))
+    assert (graph.senders.tolist(), graph.receivers.tolist()) == ([1, 2], [1, 0])
+    with pytest.raises(gj.InputError, match="labels must be"):
+        gj.as_graph(matrix, nodes=pd.DataFrame({"x": [1, 2, 3]}))
+
+
+def test_named_edge_values_stay_and_unlike_graphs_batch():
+    assert gj.as_graph(nx.DiGraph([(0, 1, {"order": 1})]), edges="order").edges.tolist() == [1]
+    weighted = [gj.as_graph(weight * np.eye(1)) for weight in (1, 0, 3)]
+    assert gj.pad_batch(weighted).graph.edges[:2].tolist() == [1, 3]
+    bonds = [nx.empty_graph(2), nx.DiGraph([(0, 1, {"bond": [4, 5]})])]
+    batch = gj.pad_batch([gj.as_graph(graph, edges="bond") for graph in bonds])
+    assert batch.graph.edges[0].tolist() == [4, 5]

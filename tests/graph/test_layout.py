@@ -10,6 +10,8 @@ import gnf_jax as gj
 from gnf_jax.graph import plain_layout, unbatch
 from tests.helpers import assert_close, dense_adjacency, random_graph
 
+pytestmark = pytest.mark.usefixtures("quick_compile")
+
 
 def jraph_padded(graphs):
     return jraph.pad_with_graphs(jraph.batch_np(graphs), 40, 70, 8)
@@ -90,3 +92,14 @@ def test_an_edge_between_two_graphs_is_refused():
     batch.senders[0] = 7
     with pytest.raises(gj.InputError, match="names node 7"):
         gj.make_layout(batch)
+
+
+@pytest.mark.parametrize("dense", [False, True])
+def test_integer_features_are_not_truncated(dense):
+    layout, h = (
+        gj.make_layout(gj.as_graph(([0, 1], [2, 2])), dense=dense),
+        np.array([[1], [2], [0]]),
+    )
+    assert layout.average(h, np.array([0.5, 0.5]))[2] == 1.5
+    with pytest.raises(ValueError, match="max"):
+        layout.pool(h, "max")

@@ -75,7 +75,7 @@ def test_mpnn_is_the_formula(float64):
 
 
 def test_dropout_is_unbiased_and_needs_a_key():
-    dropout, x = gj.nn.Dropout(0.3), jnp.ones(200_000)
+    dropout, x = gj.nn.Dropout(0.3), jnp.ones(200_000, int)
     dropped = dropout.apply({}, x, rngs={"dropout": jax.random.key(0)})
     assert (dropped == 0).mean() == pytest.approx(0.3, abs=0.005)
     assert dropped.mean() == pytest.approx(1, abs=0.005)

@@ -87,6 +87,14 @@ def test_ctrl_c_saves_and_hands_over_the_result(tmp_path):
         ({"key": jax.random.key(1)}, "the key"),
         ({"steps": 300}, "steps changed from 200 to 300"),
         ({"algorithm": bowl(0.0011, 100)}, "the model or optimiser"),
+        (
+            {
+                "algorithm": bowl(0.001, 100)._replace(
+                    init=lambda key, data: bowl(0.001, 100).init(KEY, data)
+                )
+            },
+            "the model",
+        ),
     ],
 )
 def test_a_change_is_refused_by_name(tmp_path, change, name):

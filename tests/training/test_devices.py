@@ -9,6 +9,7 @@ import pytest
 from jax.sharding import Mesh
 
 import gnf_jax as gj
+from gnf_jax.training.loop import _compiled
 from gnf_jax.training.run import advance, start
 from tests.helpers import assert_close
 from tests.training import toys
@@ -57,6 +58,8 @@ jax.distributed.initialize(
     address, 2, int(number), coordinator_bind_address=address, cluster_detection_method="deactivate"
 )
 from tests.training.test_devices import results
+
+pytestmark = pytest.mark.usefixtures("quick_compile")
 print(json.dumps(results(jax.make_mesh((2,), ("hosts",)), folder)))
 """
 
@@ -95,8 +98,6 @@ def test_chunks_lower_for_accelerators_without_the_host(method):
 
 
 def test_chunks_transfer_nothing_and_donate_their_state():
-    from gnf_jax.training.loop import _compiled
-
     start_fn, chunk_fn = _compiled(toys.grevnet())
     data = toys.data_for(toys.grevnet)
     run, rest = (

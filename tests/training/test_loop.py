@@ -1,6 +1,7 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 import pytest
 
 import gnf_jax as gj
@@ -91,3 +92,20 @@ def test_progress_and_callback(capsys):
 def test_bad_settings_are_refused(options, message):
     with pytest.raises(gj.InputError, match=message):
         gj.fit(bowl(validate=False), TARGETS, KEY, **{"steps": 5, **options})
+
+
+def test_a_run_without_a_finite_score_is_no_success():
+    algorithm = bowl()._replace(score=lambda *_: jnp.nan)
+    assert gj.fit(algorithm, TARGETS, KEY, steps=20).status == Status.DIVERGED
+
+
+def test_a_rare_size_is_not_overweighted():
+    graphs = [gj.as_graph(None, nodes=np.zeros(size)) for size in [10] * 63 + [30]]
+
+    def share_of_large(params, key, batch):
+        real = batch.layout.graph_mask
+        return params * (real & (batch.graph.n_node == 30)).sum(), real.sum()
+
+    algorithm = gj.training.descent(lambda *_: jnp.ones(()), share_of_large, optax.sgd(0.0))
+    result = gj.fit(algorithm, gj.make_batches(graphs, dense=True), KEY, steps=4000)
+    assert result.history["loss"].mean() == pytest.approx(1 / 64, abs=0.006)

@@ -8,6 +8,8 @@ from tests.helpers import assert_close
 from tests.training import toys
 from tests.training.toys import TARGETS, bowl
 
+pytestmark = pytest.mark.usefixtures("quick_compile")
+
 
 @pytest.mark.parametrize("method", toys.METHODS)
 def test_a_trial_equals_the_same_run_made_alone(float64, method):
@@ -69,3 +71,7 @@ def test_random_trials_are_seeded_draws():
     assert trials == gj.training.random_trials(20, **options)
     assert {trial["width"] for trial in trials} == {8, 16}
     assert len({trial["rate"] for trial in trials if 1e-3 <= trial["rate"] <= 1e-1}) == 20
+
+
+def test_a_single_value_is_one_choice():
+    assert gj.training.grid(coupling="affine", rate=0.1) == [{"coupling": "affine", "rate": 0.1}]
