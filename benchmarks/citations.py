@@ -1,6 +1,7 @@
-"""Node classification on the Planetoid sets. One recipe, chosen on validation nodes, serves all."""
+"""Node classification on the Planetoid sets, with settings chosen on validation nodes."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import flax.linen as nn
@@ -13,64 +14,71 @@ import gnf_jax as gj
 from benchmarks.baselines import TwoLayerGCN
 from benchmarks.timing import Cases, Row
 
-SEEDS, DEPTH, GAIN, DROPOUT, DECAY = 3, 4, 6.0, 0.8, 1e-2
-NAMES = "cora", "citeseer", "pubmed"
+SEEDS = 3
+# Each is a list of (dropout, weight decay) to choose from.
+GREVNET_CHOICES = [(0.8, 0.01), (0.8, 0.03)]
+GCN_CHOICES = [(0.8, 5e-4), (0.5, 2e-3), (0.5, 0.01)]
 
 
 def accuracy() -> Cases:
-    def grevnet(depth: int = DEPTH, **options: Any) -> Any:
-        return functools.partial(gj.GRevNet, num_steps=depth, gain=GAIN, **options)
+    def grevnet(depth: int = 4, **options: Any) -> Callable[..., nn.Module]:
+        return functools.partial(gj.GRevNet, num_steps=depth, gain=6.0, **options)
 
-    for name in NAMES:
-        yield f"{name}, GRevNet", functools.partial(_measure, name, grevnet())
-        yield (
-            f"{name}, plain autodiff",
-            functools.partial(_measure, name, grevnet(reversible=False)),
-        )
-        yield f"{name}, GCN", functools.partial(_measure, name, TwoLayerGCN, tune=True)
-    for depth in (2, 8, 16, 64):
-        yield f"cora, {depth} steps", functools.partial(_measure, "cora", grevnet(depth))
+    def case(*arguments: Any) -> Callable[[], Row]:
+        return functools.partial(_measure, *arguments)
+
+    for name in ("pubmed", "cora", "citeseer"):
+        yield f"{name}, GRevNet", case(name, grevnet(), GREVNET_CHOICES)
+        yield f"{name}, GCN", case(name, TwoLayerGCN, GCN_CHOICES)
+    yield "cora, plain autodiff", case("cora", grevnet(reversible=False), GREVNET_CHOICES[:1])
+    for depth in (2, 4, 16, 64):
+        yield f"cora, {depth} steps", case("cora", grevnet(depth), GREVNET_CHOICES[:1])
     for name in ("cora", "pubmed"):
-        yield f"{name} 1%, GRevNet", functools.partial(_measure, name, grevnet(), share=0.01)
-        yield f"{name} 1%, GCN", functools.partial(_measure, name, TwoLayerGCN, 0.01, tune=True)
+        yield f"{name} 1%, GRevNet", case(name, grevnet(), GREVNET_CHOICES[:1], 0.01)
+        yield f"{name} 1%, GCN", case(name, TwoLayerGCN, GCN_CHOICES[:2], 0.01)
 
 
-def _measure(name: str, model_fn: Any, share: float | None = None, tune: bool = False) -> Row:
-    """With a share, train on that many random nodes, validate on 500, and test on the rest.
+def _measure(
+    name: str,
+    model_fn: Callable[..., nn.Module],
+    choices: list[tuple[float, float]],
+    share: float | None = None,
+) -> Row:
+    """Report the choice with the best mean validation accuracy; only that one meets test nodes.
 
-    With `tune`, dropout and weight decay are chosen for this set, on the first validation split.
+    With a share, train on that many random nodes, validate on 500, and test on the rest.
     """
     rows = gj.datasets.load(name)
     graph = gj.as_graph(rows.graph, nodes=normalize(rows.features))
-    schedule: dict[str, Any] = {"steps": 300, "score_every": 5, "patience": 20}
+    size, classes = len(rows.labels), int(rows.labels.max()) + 1
 
-    def model(dropout: Any) -> nn.Module:
-        return model_fn(int(rows.labels.max()) + 1, dropout=dropout)
+    def nodes(seed: int) -> Any:
+        if share is None:
+            return rows.train, rows.valid, rows.test
+        order = np.random.default_rng(seed).permutation(size)
+        return np.split(order, round(share * size) + np.array([0, 500]))
 
-    def algorithm_fn(dropout: Any, decay: Any) -> gj.training.Algorithm:
+    def train(dropout: float, decay: float) -> list[gj.training.Result]:
         optimizer = optax.chain(optax.add_decayed_weights(decay), optax.adam(0.01))
-        return gj.supervised.algorithm(model(dropout), optimizer)
+        algorithm = gj.supervised.algorithm(model_fn(classes, dropout=dropout), optimizer)
+        results = []
+        for seed in range(SEEDS):
+            parts = (gj.supervised.node_examples(graph, rows.labels, n) for n in nodes(seed)[:2])
+            data, key = gj.training.Split(*parts), jax.random.key(seed)
+            results.append(gj.fit(algorithm, data, key, steps=300, score_every=5, patience=20))
+        return results
 
-    options, algorithm, validations, tests = {"dropout": DROPOUT, "decay": DECAY}, None, [], []
-    for seed in range(SEEDS):
-        train, valid, test = rows.train, rows.valid, rows.test
-        if share is not None:
-            order = np.random.default_rng(seed).permutation(len(rows.labels))
-            train, valid, test = np.split(order, round(share * len(order)) + np.array([0, 500]))
-        parts = (gj.supervised.node_examples(graph, rows.labels, nodes) for nodes in (train, valid))
-        data = gj.training.Split(*parts)
-        if tune and seed == 0:
-            trials = {"dropout": [0.5, 0.8], "decay": [5e-4, 2e-3, 1e-2]}
-            best = gj.study(algorithm_fn, data, trials, **schedule).best_trial
-            options = {option: best[option] for option in options}
-        algorithm = algorithm or algorithm_fn(**options)
-        result = gj.fit(algorithm, data, jax.random.key(seed), **schedule)
-        logits = gj.supervised.predict(model(0.0), result.state.params, graph)
-        validations.append(1 + float(result.best_score))
-        tests.append(float((logits.argmax(1) == rows.labels)[test].mean()))
+    trained = {choice: train(*choice) for choice in choices}
+    validation = {
+        choice: 1 + np.mean([r.best_score for r in runs]) for choice, runs in trained.items()
+    }
+    chosen, tests = max(validation, key=validation.get), []
+    for seed, result in enumerate(trained[chosen]):
+        logits = gj.supervised.predict(model_fn(classes, dropout=0.0), result.state.params, graph)
+        tests.append(float((logits.argmax(1) == rows.labels)[nodes(seed)[2]].mean()))
     return {
         "test_accuracy": np.mean(tests),
         "by_seed": tests,
-        "validation": np.mean(validations),
-        **options,
+        "validation": validation[chosen],
+        "dropout_and_decay": chosen,
     }
