@@ -114,7 +114,7 @@ class Driver:
                     notes["enlargements"] += 1
                     status[status == Status.OVERFLOW] = Status.RUNNING
                     run = run._replace(status=devices.place(status, self.mesh, split=self.split))
-                show(int(step.max()), _describe(history, int(step.max()), status))
+                show(int(step.max()), _describe(history, int(step.max())))
                 if callback:
                     callback(int(step.max()), {k: v[..., : step.max()] for k, v in history.items()})
                 late = bool(checkpoints and time.monotonic() - saved_at >= checkpoints.seconds)
@@ -139,10 +139,8 @@ class Driver:
         }
 
 
-def _describe(history: History, step: int, status: np.ndarray) -> str:
-    if status.ndim:
-        return f"{np.sum(status == Status.RUNNING)} of {status.size} running"
-    return f"loss {history['loss'][max(step - 20, 0) : max(step, 1)].mean():.4g}"
+def _describe(history: History, step: int) -> str:
+    return f"loss {history['loss'][..., max(step - 20, 0) : max(step, 1)].mean():.4g}"
 
 
 @contextlib.contextmanager

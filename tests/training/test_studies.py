@@ -4,6 +4,8 @@ import pytest
 import scipy.stats
 
 import gnf_jax as gj
+from gnf_jax.training import families
+from gnf_jax.training.run import Schedule
 from tests.helpers import assert_close
 from tests.training import toys
 from tests.training.toys import TARGETS, bowl
@@ -15,16 +17,23 @@ pytestmark = pytest.mark.usefixtures("quick_compile")
 def test_a_trial_equals_the_same_run_made_alone(float64, method):
     data, options = toys.data_for(method), {"rate": 2**-6, "dropout": 0.25}
     trials = [{"rate": 2**-12, "dropout": 0.5, "seed": 0}, {**options, "seed": 1}]
-    study = gj.study(method, data, trials, steps=20, chunk_steps=10)
+    study = gj.study(method, data, trials, steps=20, chunk_steps=10, group_size=2)
     alone = gj.fit(method(**options), data, jax.random.key(1), steps=20, chunk_steps=10)
     assert_close(study.histories[1]["loss"], alone.history["loss"], 1e-8)
     assert not np.allclose(study.histories[0]["loss"], alone.history["loss"])
     assert_close(study.table.score[1], alone.best_score, 1e-8)
 
 
-def test_trials_stop_and_fail_on_their_own():
+@pytest.mark.parametrize("group_size", [None, 3])
+def test_trials_stop_and_fail_on_their_own(float64, group_size):
     study = gj.study(
-        bowl, TARGETS, {"rate": [1e30, 0.001, 0.05]}, steps=60, patience=3, score_every=2
+        bowl,
+        TARGETS,
+        {"rate": [1e200, 0.001, 0.05]},
+        steps=60,
+        group_size=group_size,
+        patience=3,
+        score_every=2,
     )
     assert study.table.status.tolist() == ["diverged", "finished", "stopped"]
     assert study.best_trial == {"rate": 0.05, "seed": 0}
@@ -55,13 +64,15 @@ def test_only_shapes_cost_a_compilation(widths):
     assert traces([0.1]) == traces([0.1, 0.2, 0.3])
 
 
-def test_groups_shrink_to_fit_memory(monkeypatch, capsys):
-    trials = {"rate": [0.1, 0.2, 0.3, 0.4], "width": [1000]}
-    whole = gj.study(bowl, TARGETS, trials, steps=5, progress=True)
-    assert "trials 1 to 4" in capsys.readouterr().err
+def test_batched_groups_shrink_to_fit_memory(monkeypatch):
+    trials = gj.training.grid(rate=[0.1, 0.2, 0.3, 0.4], width=1000, seed=0)
+    monkeypatch.setattr(families, "vmap_pays", lambda: True)
+    ((family, _),) = families.families(bowl, trials, TARGETS, None)
+    assert family.plan(trials, TARGETS, Schedule(5, None, 5, 5))[0] == 4
+    whole = gj.study(bowl, TARGETS, trials, steps=5)
     monkeypatch.setattr("gnf_jax.training.devices.memory_bytes", lambda: 250_000)
+    assert family.plan(trials, TARGETS, Schedule(5, None, 5, 5))[0] < 4
     grouped = gj.study(bowl, TARGETS, trials, steps=5, progress=True)
-    assert "trials 1 to 4" not in capsys.readouterr().err
     assert_close(grouped.histories[3]["loss"], whole.histories[3]["loss"], 1e-5)
 
 

@@ -1,0 +1,132 @@
+"""Which trials of a study share a compilation, and how many of them run at once."""
+
+import functools
+import numbers
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import jax
+import numpy as np
+from jax.sharding import Mesh, PartitionSpec
+
+from gnf_jax.training import devices
+from gnf_jax.training.algorithm import Algorithm
+from gnf_jax.training.driver import Driver
+from gnf_jax.training.run import Schedule, advance, start
+from gnf_jax.training.trials import Trial
+
+
+def vmap_pays() -> bool:
+    """Say whether to batch trials. On a CPU that is slower, both to compile and to run."""
+    return jax.default_backend() != "cpu"
+
+
+def families(
+    algorithm_fn: Callable[..., Algorithm], trials: list[Trial], data: Any, mesh: Mesh | None
+) -> Iterator[tuple["Family", list[int]]]:
+    """Yield each set of trials that can share a compilation, with the trials' numbers."""
+
+    def is_float(name: str) -> bool:
+        values = [trial[name] for trial in trials]
+        numeric = all(isinstance(value, numbers.Real) for value in values)
+        return numeric and not all(isinstance(value, numbers.Integral) for value in values)
+
+    def traceable(names: list[str]) -> "Family | None":
+        family = Family(algorithm_fn, trials[0], names, mesh)
+        try:
+            family.trace(trials[0], data)
+        except (jax.errors.JAXTypeError, TypeError):  # a float was used as a Python number
+            return None
+        return family
+
+    traced = [name for name in trials[0] if name != "seed" and is_float(name)]
+    first = traceable(traced)
+    if first is None:
+        traced = [name for name in traced if traceable([name])]
+    groups: dict[str, list[int]] = {}
+    for i, trial in enumerate(trials):
+        fixed = sorted((name, repr(trial[name])) for name in trial.keys() - {*traced, "seed"})
+        groups.setdefault(repr(fixed), []).append(i)
+    for members in groups.values():
+        yield first or Family(algorithm_fn, trials[members[0]], traced, mesh), members
+        first = None
+
+
+class Family:
+    """Trials that share a compilation: the same `fixed` options, and any `traced` ones."""
+
+    def __init__(
+        self, algorithm_fn: Callable[..., Algorithm], trial: Trial, traced: list[str], mesh: Any
+    ) -> None:
+        fixed = {k: v for k, v in trial.items() if k not in [*traced, "seed"]}
+        self.traced, self.mesh = traced, mesh
+        self.build = functools.partial(algorithm_fn, **fixed)
+        self.example = self.build(**{name: trial[name] for name in traced})
+        self.start_fn = jax.jit(self._mapped(self._start, (0, None)))
+        self.chunk_fn = functools.cache(self._chunk_fn)
+
+    def inputs(self, trials: list[Trial]) -> Any:
+        keys = jax.vmap(jax.random.key)(np.array([trial["seed"] for trial in trials]))
+        values = {name: np.array([trial[name] for trial in trials], float) for name in self.traced}
+        return devices.place((keys, values), self.mesh, split=True)
+
+    def trace(self, trial: Trial, data: Any) -> None:
+        """Trace one trial's `init` and `step`, raising whatever they raise."""
+
+        def first_step(key: Any, values: Any, data: Any) -> Any:
+            algorithm = self.build(**values)
+            return algorithm.step(key, algorithm.init(key, data), data)
+
+        values = {name: float(trial[name]) for name in self.traced}
+        jax.eval_shape(first_step, jax.random.key(0), values, data)
+
+    def plan(self, trials: list[Trial], data: Any, schedule: Schedule) -> tuple[int, int]:
+        """Compile, and return how many trials a device batches, and how many such groups fit."""
+        spread = 1 if self.mesh is None else self.mesh.size
+        needed, budget = -(-len(trials) // spread), devices.memory_bytes() // 2
+        shapes = self.start_fn.eval_shape(self.inputs(trials[:1] * spread), data)
+        state_bytes = sum(x.size * x.dtype.itemsize for x in jax.tree.leaves(shapes)) // spread
+        size = budget // state_bytes if vmap_pays() else 1
+        while True:
+            groups = -(-needed // max(size, 1))
+            size = -(-needed // groups)  # evened out, so that little of the last group is filler
+            inputs = self.inputs(trials[:1] * size * spread)
+            driver = Driver(self.start_fn, self.chunk_fn, inputs, data, schedule, self.mesh)
+            arguments = driver.arguments(self.start_fn(inputs, data), 0)
+            memory = self.chunk_fn(0).lower(*arguments).compile().memory_analysis()
+            used = memory.temp_size_in_bytes + memory.argument_size_in_bytes
+            if used <= budget or size == 1:
+                return size, max(budget // used, 1)
+            size = size * budget // used
+
+    def _start(self, inputs: Any, data: Any) -> Any:
+        return start(self.build(**inputs[1]), inputs[0], data)
+
+    def _chunk_fn(self, enlargements: int) -> Any:
+        def chunk(run: Any, inputs: Any, *rest: Any, axis: str | None) -> Any:
+            algorithm = self.build(**inputs[1]).enlarged(enlargements)
+            return advance(algorithm, run, inputs[0], *rest, trial_axis=axis)  # type: ignore[misc]
+
+        return jax.jit(self._mapped(chunk, (0, 0, None, None, None), True), donate_argnums=0)
+
+    def _mapped(self, fn: Any, axes: tuple[int | None, ...], named: bool = False) -> Any:
+        def local(*arguments: Any) -> Any:
+            if len(jax.tree.leaves(arguments[0])[0]) > 1:
+                mapped = functools.partial(fn, axis="trials") if named else fn
+                return jax.vmap(mapped, axes, axis_name="trials")(*arguments)
+            # A lone trial runs unbatched, which is faster than a vmap over one.
+            lone = [
+                x if axis is None else jax.tree.map(lambda leaf: leaf[0], x)
+                for x, axis in zip(arguments, axes, strict=True)
+            ]
+            return jax.tree.map(
+                lambda leaf: leaf[None], fn(*lone, axis=None) if named else fn(*lone)
+            )
+
+        if self.mesh is None:
+            return local
+        split = PartitionSpec(devices.AXIS)
+        specs = tuple(PartitionSpec() if axis is None else split for axis in axes)
+        return jax.shard_map(
+            local, mesh=self.mesh, in_specs=specs, out_specs=split, check_vma=False
+        )
