@@ -15,9 +15,9 @@ from benchmarks.baselines import TwoLayerGCN
 from benchmarks.timing import Cases, Row
 
 SEEDS = 3
-# Each is a list of (dropout, weight decay) to choose from.
-GREVNET_CHOICES = [(0.8, 0.01), (0.8, 0.03)]
-GCN_CHOICES = [(0.8, 5e-4), (0.5, 2e-3), (0.5, 0.01)]
+# Each is a list of (dropout, weight decay, consistency) to choose from.
+GREVNET_CHOICES = [(0.8, 0.01, 1.0), (0.8, 0.03, 1.0)]
+GCN_CHOICES = [(0.8, 5e-4, 1.0), (0.5, 0.01, 1.0), (0.5, 0.01, None)]
 
 
 def accuracy() -> Cases:
@@ -41,7 +41,7 @@ def accuracy() -> Cases:
 def _measure(
     name: str,
     model_fn: Callable[..., nn.Module],
-    choices: list[tuple[float, float]],
+    choices: list[tuple[Any, ...]],
     share: float | None = None,
 ) -> Row:
     """Report the choice with the best mean validation accuracy; only that one meets test nodes.
@@ -58,9 +58,11 @@ def _measure(
         order = np.random.default_rng(seed).permutation(size)
         return np.split(order, round(share * size) + np.array([0, 500]))
 
-    def train(dropout: float, decay: float) -> list[gj.training.Result]:
+    def train(dropout: float, decay: float, consistency: float | None) -> list[gj.training.Result]:
         optimizer = optax.chain(optax.add_decayed_weights(decay), optax.adam(0.01))
-        algorithm = gj.supervised.algorithm(model_fn(classes, dropout=dropout), optimizer)
+        algorithm = gj.supervised.algorithm(
+            model_fn(classes, dropout=dropout), optimizer, consistency=consistency
+        )
         results = []
         for seed in range(SEEDS):
             parts = (gj.supervised.node_examples(graph, rows.labels, n) for n in nodes(seed)[:2])
@@ -80,5 +82,5 @@ def _measure(
         "test_accuracy": np.mean(tests),
         "by_seed": tests,
         "validation": validation[chosen],
-        "dropout_and_decay": chosen,
+        "chosen": chosen,
     }

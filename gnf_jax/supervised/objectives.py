@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from jaxtyping import Array, PRNGKeyArray
+from jaxtyping import Array, ArrayLike, PRNGKeyArray
 from jraph import GraphsTuple
 
 from gnf_jax.errors import InputError
@@ -42,6 +42,7 @@ def algorithm(
     task: Literal["classification", "multilabel", "regression"] = "classification",
     *,
     validate: bool = True,
+    consistency: ArrayLike | None = None,
 ) -> Algorithm:
     """Return the algorithm that trains a model on `Split(train examples, validation examples)`.
 
@@ -55,9 +56,15 @@ def algorithm(
             takes rows of 0 and 1; "regression" minimises the absolute error, so standardise
             targets of different scales.
         validate: Whether there are validation examples to select and stop by.
+        consistency: For node classes with few labels: the weight of a loss that asks every node,
+            labelled or not, to predict under dropout a sharpened form of what it predicts without
+            (after GRAND; Feng et al., 2020). Try 1.
     """
     if task not in _TASKS:
         raise InputError(f"task must be one of {', '.join(_TASKS)}; got {task!r}.")
+
+    if consistency is not None and (task != "classification" or getattr(model, "readout", None)):
+        raise InputError("consistency applies only to classifying nodes.")
 
     def init_fn(key: PRNGKeyArray, batch: Any) -> Any:
         return model.init(key, separate(batch.graph)[0], batch.layout)
@@ -76,6 +83,10 @@ def algorithm(
             )
         values = (_TASKS[task].loss_fn if train else _TASKS[task].error_fn)(outputs, targets)
         per_row = values.reshape(len(known), -1).astype(outputs.dtype).mean(1)
+        if train and consistency is not None:
+            calm: Any = model.apply(jax.lax.stop_gradient(params), graph, batch.layout)
+            gaps = ((jax.nn.softmax(outputs) - jax.nn.softmax(2 * calm)) ** 2).sum(1)
+            per_row += consistency * gaps.mean(where=batch.layout.node_mask)
         return jnp.where(known, per_row, 0).sum(), known.sum()
 
     def check(data: Any) -> None:

@@ -100,3 +100,20 @@ def test_bad_targets_are_refused(task, targets, message):
     with pytest.raises(gj.InputError, match=message):
         examples = supervised.graph_examples([random_graph(0), random_graph(1)], targets)
         train(gj.GRevNet(2, 1, 4, readout="sum"), task, Split(examples, examples), 1)
+
+
+def test_consistency_adds_the_gap_to_sharpened_predictions(float64):
+    graph, model = random_graph(0), gj.GRevNet(3, 1, 4)
+    examples = supervised.node_examples(graph, np.arange(6) % 3, [0, 1])
+    plain, consistent = (
+        gj.fit(
+            supervised.algorithm(model, optax.sgd(0.0), validate=False, consistency=weight),
+            examples,
+            KEY,
+            steps=1,
+        )
+        for weight in (None, 2.0)
+    )
+    probs = jax.nn.softmax(supervised.predict(model, plain.state.params, graph))
+    gap = ((probs - probs**2 / (probs**2).sum(1, keepdims=True)) ** 2).sum(1).mean()
+    assert_close(consistent.history["loss"], plain.history["loss"] + 2 * gap)
