@@ -37,17 +37,15 @@ def moons(key: jax.Array) -> jax.Array:
 
 
 def likelihoods() -> Cases:
-    models = ("graph flow", gj.nn.Block(WIDTH), 3), ("RealNVP", gj.nn.MLP((WIDTH,) * 4), 1)
-    for seed in range(3):
-        for points_fn in (ring, mixture, moons):
-            for name, conditioner, seeds in models:
-                if seed < (seeds if points_fn is ring else 1):
-                    case = f"{points_fn.__name__}, {name}, seed {seed}"
-                    yield case, functools.partial(_measure, points_fn, conditioner, seed)
+    models = {"graph flow": gj.nn.Block(WIDTH), "RealNVP": gj.nn.MLP((WIDTH,) * 4)}
+    for points_fn in (ring, mixture, moons):
+        for name, conditioner in models.items():
+            case = f"{points_fn.__name__}, {name}, seed 0"
+            yield case, functools.partial(_measure, points_fn, conditioner, 0)
 
 
 def _measure(points_fn: Callable[[jax.Array], jax.Array], conditioner: nn.Module, seed: int) -> Row:
-    """Train on fresh sets at every step, then score 12,800 more."""
+    """Train on fresh sets at every step, then score 6,400 more."""
     flow = gj.GraphFlow(num_steps=FLOW_STEPS, coupling="spline", conditioner=conditioner)
     example = gj.graph.complete_graph(points_fn(jax.random.key(0)))
     graph = jraph.batch_np([example] * BATCH)

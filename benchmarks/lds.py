@@ -25,9 +25,8 @@ def step() -> Cases:
 
 
 def accuracy() -> Cases:
-    for name, seeds in (("cora", 3), ("citeseer", 3), ("wine", 3), ("pubmed", 1)):
-        for seed in range(seeds):
-            yield f"{name} seed {seed}", functools.partial(_label, name, seed)
+    for seed in range(3):
+        yield f"cora seed {seed}", functools.partial(_label, "cora", seed)
 
 
 def citation_problem(rows: NodeData) -> gj.lds.Problem:

@@ -25,10 +25,8 @@ def errors() -> Cases:
     models = contenders(
         lambda: gj.nn.MPNN(32), num_outputs=12, num_steps=3, width=64, gain=3.0, readout="sum"
     )
-    for seed in range(2):
-        for name, model in models.items():
-            if seed == 0 or name != "plain autodiff":
-                yield f"{name} seed {seed}", functools.partial(_measure, model, seed)
+    for name, model in models.items():
+        yield f"{name} seed 0", functools.partial(_measure, model, 0)
 
 
 @functools.cache

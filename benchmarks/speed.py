@@ -45,7 +45,7 @@ def time_step(layer: str, name: str) -> Row:
     contenders = {"ours": ours, "pyg": lambda: peer.train(_chunk())}
     if layer == "sage":
         contenders["ours_plain_autodiff"] = _trainer(model.clone(reversible=False), graph, rows)[1]
-    times = race(contenders, rounds=3)
+    times = race(contenders, rounds=3 if layer == "sage" else 1)
     row = {f"{key}_ms": 1e3 * value / _chunk() for key, value in times.items()}
     compile_seconds = first_call - times["ours"]
     return {**row, "speedup": times["pyg"] / times["ours"], "compile_seconds": compile_seconds}

@@ -19,7 +19,7 @@ TRIALS = gj.training.grid(
 
 def against_loops() -> Cases:
     yield "wine", functools.partial(compare, "wine", 200, separately=True)
-    yield "cora", functools.partial(compare, "cora", 50)
+    yield "cora", functools.partial(compare, "cora", 30)
 
 
 def compare(name: str, steps: int, separately: bool = False) -> Row:
