@@ -33,9 +33,11 @@ def accuracy() -> Cases:
     yield "cora, plain autodiff", case("cora", grevnet(reversible=False), GREVNET_CHOICES[:1])
     for depth in (2, 4, 16, 64):
         yield f"cora, {depth} steps", case("cora", grevnet(depth), GREVNET_CHOICES[:1])
+    # A few random labels are unbalanced, and the consistency loss then drives out rare classes.
     for name in ("cora", "pubmed"):
-        yield f"{name} 1%, GRevNet", case(name, grevnet(), GREVNET_CHOICES[:1], 0.01)
-        yield f"{name} 1%, GCN", case(name, TwoLayerGCN, GCN_CHOICES[:2], 0.01)
+        yield f"{name} 1%, GRevNet", case(name, grevnet(), [(0.8, 0.01, None)], 0.01)
+        choices = [(0.8, 5e-4, None), (0.5, 0.01, None)]
+        yield f"{name} 1%, GCN", case(name, TwoLayerGCN, choices, 0.01)
 
 
 def _measure(
