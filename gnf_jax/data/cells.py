@@ -1,0 +1,122 @@
+"""A table file's cells as text, whatever its format, encoding or separator."""
+
+import datetime
+import gzip
+import io
+import unicodedata
+import warnings
+import zlib
+from pathlib import Path
+from typing import Any
+
+import charset_normalizer
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
+import python_calamine
+
+from gnf_jax.data.delimited import split_cells
+from gnf_jax.errors import InputError
+
+MAX_BYTES = 2**30
+MAX_PARQUET_CELLS = 2**28
+
+
+def read_cells(path: str | Path) -> pd.DataFrame:
+    """Return every cell of a CSV, TSV, workbook or Parquet file, gzipped or not, as stripped text.
+
+    No row is taken as a header, and a Parquet file's column names are its first row. Empty rows
+    are dropped, and short ones filled with "". The index is each row's number as a spreadsheet
+    shows it, and `attrs` says how the file was read. Text with no comma, semicolon, tab or bar
+    between its cells is one column.
+    """
+    data = read_bytes(path)
+    if data.startswith(b"PAR1\x15"):
+        cells = _from_parquet(data, path)
+    elif data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        cells = _from_workbook(data, path)
+    else:
+        text, encoding = decode(data, path)
+        cells = split_cells(text, path)
+        cells.attrs["encoding"] = encoding
+    how, cells.attrs = cells.attrs, {}
+    cells = pd.DataFrame({place: cells[name].str.strip() for place, name in enumerate(cells)})
+    cells.index += 1
+    if not (filled := (cells != "").any(axis=1)).all():
+        cells = cells[filled]
+    if cells.empty:
+        raise InputError(f"{path} is empty; export it again.")
+    cells.attrs = how
+    return cells
+
+
+def read_bytes(path: str | Path) -> bytes:
+    """Return a file's content, unpacked if it is gzipped."""
+    with Path(path).open("rb") as file:
+        try:
+            packed = file.peek(2).startswith(b"\x1f\x8b")
+            data = (gzip.GzipFile(fileobj=file) if packed else file).read(MAX_BYTES + 1)
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise InputError(f"{path} is cut short or damaged ({error}); copy it again.") from None
+    if len(data) > MAX_BYTES:
+        raise InputError(f"{path} holds more than {MAX_BYTES:,} bytes; use a part of it.")
+    return data
+
+
+def decode(data: bytes, path: str | Path) -> tuple[str, str]:
+    """Return the text, with accents composed and Unix line ends, and its encoding's name."""
+    match = charset_normalizer.from_bytes(data).best()
+    if match is None:
+        raise InputError(f"{path} is not text, a workbook or Parquet; save it as CSV in UTF-8.")
+    text = unicodedata.normalize("NFC", str(match)).replace("\0", "")
+    return text.replace("\r\n", "\n").replace("\r", "\n"), match.encoding
+
+
+def _from_workbook(data: bytes, path: str | Path) -> pd.DataFrame:
+    try:
+        book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
+        sheets = [
+            book.get_sheet_by_name(sheet.name)
+            for sheet in book.sheets_metadata
+            if sheet.visible == python_calamine.SheetVisibleEnum.Visible
+        ]
+    except python_calamine.CalamineError as error:
+        raise InputError(f"{path} is not a readable workbook ({error}); save it again.") from None
+    sheets = [sheet for sheet in sheets if sheet.height]
+    if not sheets:
+        return pd.DataFrame()
+    if len(sheets) > 1:
+        message = f"{path} has {len(sheets)} sheets; reading the first, {sheets[0].name!r}."
+        warnings.warn(message, stacklevel=3)
+    rows = sheets[0].to_python(skip_empty_area=False)
+    cells = pd.DataFrame([[_as_typed(cell) for cell in row] for row in rows], dtype="str")
+    cells.attrs = {"format": "workbook", "sheet": sheets[0].name}
+    return cells
+
+
+def _as_typed(cell: Any) -> str:
+    if isinstance(cell, float):  # a workbook stores 7 as 7.0
+        return repr(cell).removesuffix(".0")
+    return cell.isoformat() if isinstance(cell, datetime.date) else str(cell)
+
+
+def _from_parquet(data: bytes, path: str | Path) -> pd.DataFrame:
+    try:
+        file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
+        if file.metadata.num_rows * file.metadata.num_columns > MAX_PARQUET_CELLS:
+            raise InputError(f"{path} has over {MAX_PARQUET_CELLS:,} cells; use a part of it.")
+        table = file.read()
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{path} is cut short or damaged ({error}); copy it again.") from None
+    columns = {}
+    for place, (name, column) in enumerate(zip(table.column_names, table.columns, strict=True)):
+        try:
+            text = column.cast(pa.string()).fill_null("")
+        except pa.ArrowException:
+            raise InputError(
+                f"{path}: column {name!r} holds {column.type}; give each value its own column."
+            ) from None
+        columns[place] = pd.Series(pa.chunked_array([[name], *text.chunks]), dtype="str")
+    cells = pd.DataFrame(columns)
+    cells.attrs = {"format": "Parquet"}
+    return cells

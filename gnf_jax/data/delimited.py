@@ -1,0 +1,86 @@
+"""Dividing delimited text into cells."""
+
+import csv
+import io
+import re
+from pathlib import Path
+from typing import Any
+
+import clevercsv
+import pandas as pd
+
+from gnf_jax.errors import InputError
+
+MAX_COLUMNS = 50_000
+_SEPARATORS = ",;\t|"
+_SAMPLE_LINES, _SAMPLE_CHARACTERS = 60, 50_000
+_TOO_LONG = "more cells than the rows above; put quotes around any cell that holds"
+
+
+def split_cells(text: str, path: str | Path) -> pd.DataFrame:
+    """Return one row of text for each record, blank ones included."""
+    if not text or text.isspace():
+        return pd.DataFrame()
+    if hint := re.match(r'"?sep=(.)"?\n', text):  # Excel's way to name the separator
+        text = text[hint.end() - 1 :]
+    sample = _first_lines(text)
+    separator = hint[1] if hint else _separator(sample)
+    dialect: dict[str, Any] = {"delimiter": separator, "skipinitialspace": True}
+    try:
+        width = max(map(len, csv.reader(io.StringIO(sample), **dialect)))
+        if width > MAX_COLUMNS:
+            raise InputError(f"{path} has {width:,} columns; the limit is {MAX_COLUMNS:,}.")
+        cells = pd.read_csv(
+            io.BytesIO(text.encode()),
+            names=range(width),
+            dtype="str",
+            na_filter=False,
+            skip_blank_lines=False,
+            **dialect,
+        )
+    except (csv.Error, pd.errors.ParserError) as error:
+        if line := re.search(r"fields in line (\d+)", str(error)):
+            raise InputError(f"{path}, row {line[1]}, has {_TOO_LONG} {separator!r}.") from None
+        _check_quotes(text, dialect, path)
+        raise InputError(f"{path} is not a table ({error}); save it as CSV.") from None
+    ended = text.endswith("\n")
+    if len(cells) < text.count("\n") + (not ended):
+        _check_quotes(text, dialect, path)
+    elif not ended and len(cells) > 1:
+        before, last = (line.count(separator) for line in text.rsplit("\n", 2)[-2:])
+        if last < min(before, width - 1) and any(cells.iloc[-1].str.strip()):
+            raise InputError(f"{path} ends in the middle of row {len(cells)}; copy it again.")
+    cells.attrs = {"format": "text", "separator": separator}
+    return cells
+
+
+def _first_lines(text: str) -> str:
+    start = re.match(rf"\s*(?:.*\n?){{1,{_SAMPLE_LINES}}}", text)
+    return start[0] if start else text
+
+
+def _separator(sample: str) -> str:
+    present = [separator for separator in _SEPARATORS if separator in sample]
+    if not present:
+        return ","
+    # Detection is slow, and needs only a few whole lines.
+    end = sample.find("\n", _SAMPLE_CHARACTERS)
+    sample = re.sub(r' +(?=")|(?<=") +', "", sample[:end] if end > 0 else sample)
+    if len(present) > 1:
+        dialect = clevercsv.Detector().detect(sample, delimiters=present)
+        if dialect is not None and dialect.delimiter in present:
+            return dialect.delimiter
+    return max(present, key=sample.lstrip().partition("\n")[0].count)
+
+
+def _check_quotes(text: str, dialect: dict[str, Any], path: str | Path) -> None:
+    """Refuse a stray quote, which would join the rows after it into one cell."""
+    rows = 0
+    try:
+        for _ in csv.reader(io.StringIO(re.sub('" +', '"', text)), strict=True, **dialect):
+            rows += 1
+    except csv.Error:
+        raise InputError(
+            f"{path}, row {rows + 1}, has a quote that is not closed; close it, or copy the file "
+            "again if it was cut short."
+        ) from None
