@@ -8,12 +8,13 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from gnf_jax import flows, generation, graph, lds, nn, report, supervised, training
-    from gnf_jax.data import datasets, read_graphs, write_graphs
+    from gnf_jax import flows, generation, graph, lds, metrics, nn, report, supervised, training
+    from gnf_jax.data import datasets, read_graphs, read_table, write_graphs
     from gnf_jax.errors import InputError, TrainingError
     from gnf_jax.estimators import GraphGenerator, LDSClassifier, load
     from gnf_jax.flows import GraphFlow, GRevNet, check_block
     from gnf_jax.graph import as_graph, make_batches, make_layout, map_graphs, pad_batch
+    from gnf_jax.metrics import evaluate
     from gnf_jax.training import fit, study
 
 __all__ = [
@@ -26,6 +27,7 @@ __all__ = [
     "as_graph",
     "check_block",
     "datasets",
+    "evaluate",
     "fit",
     "flows",
     "generation",
@@ -35,9 +37,11 @@ __all__ = [
     "make_batches",
     "make_layout",
     "map_graphs",
+    "metrics",
     "nn",
     "pad_batch",
     "read_graphs",
+    "read_table",
     "report",
     "study",
     "supervised",
@@ -46,11 +50,12 @@ __all__ = [
 ]
 
 _EXPORTS = {
-    "data": ("datasets", "read_graphs", "write_graphs"),
+    "data": ("datasets", "read_graphs", "read_table", "write_graphs"),
     "errors": ("InputError", "TrainingError"),
     "estimators": ("GraphGenerator", "LDSClassifier", "load"),
     "flows": ("GraphFlow", "GRevNet", "check_block"),
     "graph": ("as_graph", "make_batches", "make_layout", "map_graphs", "pad_batch"),
+    "metrics": ("evaluate",),
     "training": ("fit", "study"),
 }
 

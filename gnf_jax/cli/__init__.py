@@ -14,7 +14,9 @@ from typing import NoReturn
 import tyro
 
 from gnf_jax.cli.demo import demo
+from gnf_jax.cli.evaluate import evaluate
 from gnf_jax.cli.generate import fit_generator, sample
+from gnf_jax.cli.inspect import inspect
 from gnf_jax.cli.label import label
 from gnf_jax.errors import InputError, TrainingError
 
@@ -23,6 +25,8 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "label": label,
     "fit-generator": fit_generator,
     "sample": sample,
+    "evaluate": evaluate,
+    "inspect": inspect,
 }
 
 

@@ -7,6 +7,9 @@ Failing that they are downloaded to the cache and checked against `checksums.txt
 import os
 from pathlib import Path
 
+import networkx as nx
+
+from gnf_jax.data.graph6 import read_graphs
 from gnf_jax.data.planetoid import read_planetoid
 from gnf_jax.data.records import NodeData
 from gnf_jax.errors import InputError
@@ -31,6 +34,11 @@ def load(name: str) -> NodeData:
 
         return NodeData(*getattr(sklearn.datasets, SCIKIT_LEARN[name])(return_X_y=True))
     raise InputError(f"There is no data set called {name!r}; choose from {', '.join(NAMES)}.")
+
+
+def graphs_from(source: str) -> list[nx.Graph]:
+    """Return the graphs that a command's argument stands for."""
+    return read_graphs(source)
 
 
 def cache_folder() -> Path:

@@ -1,0 +1,65 @@
+"""Maximum mean discrepancy between two sets of descriptors."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from gnf_jax.errors import InputError
+
+Descriptors = Sequence[Mapping[str, np.ndarray]]
+
+KERNELS = ("emd", "tv")
+_SIGMA = {"degree": 1.0, "clustering": 0.1, "orbit": 30.0, "spectral": 1.0}
+_BIN_SPACING = {"degree": 1.0, "clustering": 0.01, "spectral": 1.0}
+_ROWS_AT_ONCE = 512
+
+
+def mmd(first: Descriptors, second: Descriptors, statistic: str, kernel: str = "emd") -> float:
+    """Return the biased squared MMD of one statistic, as papers on graph generation report it.
+
+    MMD² = mean k(x, x') + mean k(y, y') − 2 mean k(x, y), diagonals included, where
+    k = exp(−D² / 2σ²).
+
+    Args:
+        first: What `describe` returns for each graph of one collection.
+        second: The same for the other.
+        statistic: `degree`, `clustering`, `orbit` or `spectral`.
+        kernel: With `emd`, D is the earth mover's distance between histograms, and the Euclidean
+            distance between orbit counts. With `tv`, it is half the L1 distance.
+    """
+    check_kernel(kernel)
+    if statistic not in _SIGMA:
+        raise InputError(f"There is no statistic {statistic!r}; choose from {', '.join(_SIGMA)}.")
+    if not len(first) or not len(second):
+        raise InputError("MMD needs at least one graph on each side.")
+    points = stacked([*first, *second], statistic)
+    metric = "cityblock"
+    if kernel == "tv":
+        points = points / 2
+    elif statistic == "orbit":
+        metric = "euclidean"
+    else:
+        points = points.cumsum(1) * _BIN_SPACING[statistic]
+    x, y = np.split(points / _SIGMA[statistic], [len(first)])
+    return _mean_kernel(x, x, metric) + _mean_kernel(y, y, metric) - 2 * _mean_kernel(x, y, metric)
+
+
+def check_kernel(kernel: str) -> None:
+    if kernel not in KERNELS:
+        raise InputError(f"There is no kernel {kernel!r}; choose from {', '.join(KERNELS)}.")
+
+
+def stacked(descriptors: Descriptors, statistic: str) -> np.ndarray:
+    """Return one row per graph, with short degree histograms filled out by zeros."""
+    vectors = [descriptor[statistic] for descriptor in descriptors]
+    rows = np.zeros((len(vectors), max(map(len, vectors))))
+    for row, vector in zip(rows, vectors, strict=True):
+        row[: len(vector)] = vector
+    return rows
+
+
+def _mean_kernel(x: np.ndarray, y: np.ndarray, metric: str) -> float:
+    chunks = np.split(x, range(_ROWS_AT_ONCE, len(x), _ROWS_AT_ONCE))
+    total = sum(np.exp(-(cdist(chunk, y, metric) ** 2) / 2).sum() for chunk in chunks)
+    return float(total / (len(x) * len(y)))

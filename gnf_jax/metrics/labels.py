@@ -1,0 +1,43 @@
+"""Frequencies of the categories in the node and edge attribute `label`."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+import networkx as nx
+
+
+def label_counts(graphs: Iterable[nx.Graph]) -> dict[str, Counter]:
+    """Count `node_labels`, `edge_labels`, and as `label_pairs` the node labels that edges join.
+
+    A missing label counts as None. A pair is a frozenset, of one label if both ends have it.
+    """
+    nodes: Counter = Counter()
+    edges: Counter = Counter()
+    pairs: Counter = Counter()
+    for graph in graphs:
+        label = dict(graph.nodes(data="label"))
+        nodes.update(label.values())
+        edges.update(value for *_, value in graph.edges(data="label"))
+        pairs.update(frozenset((label[u], label[v])) for u, v in graph.edges)
+    return {"node_labels": nodes, "edge_labels": edges, "label_pairs": pairs}
+
+
+def total_variation(first: Counter, second: Counter) -> float:
+    """Return the share of one set of counts that must move for it to be distributed as the other.
+
+    >>> total_variation(Counter("CCCN"), Counter("CN"))
+    0.25
+    """
+    if not first or not second:
+        return float(bool(first or second))
+    totals = first.total(), second.total()
+    return sum(abs(first[key] / totals[0] - second[key] / totals[1]) for key in first | second) / 2
+
+
+def labelled_parts(graphs: list[nx.Graph]) -> set[str]:
+    """Return which of `nodes` and `edges` carry a label anywhere in a collection."""
+    return {
+        part
+        for part in ("nodes", "edges")
+        if any(item[-1] is not None for g in graphs for item in getattr(g, part)(data="label"))
+    }
