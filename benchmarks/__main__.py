@@ -18,6 +18,7 @@ BENCHMARKS = {
     "multilabel": "multilabel:inductive",
     "qm9": "qm9:errors",
     "density": "density:likelihoods",
+    "tables": "tables:against_pandas",
     "study": "studies:against_loops",
     "accelerator": "accelerator:everything",
 }

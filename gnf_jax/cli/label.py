@@ -1,64 +1,128 @@
 """`gnf-jax label`."""
 
+import dataclasses
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from gnf_jax.cli.runs import publishing, resumable
+from gnf_jax.cli.tables import DEFAULTS, Table, TableOptions, summarize
 from gnf_jax.errors import InputError
+
+
+class _Outcome(NamedTuple):
+    ids: Any
+    metrics: dict[str, Any]
+    summary: str
 
 
 def label(
     data: str,
     /,
     out: Path,
+    table: Table = DEFAULTS,
+    edges: Path | None = None,
     preset: Literal["paper"] = "paper",
     seed: int = 0,
     labels_per_class: int = 15,
     max_steps: int = 5000,
     resume: bool = False,
 ) -> None:
-    """Learn a graph for a data set, and label every row.
+    """Learn a graph between a table's rows, and label those whose label is blank.
 
-    Example: gnf-jax label cora --preset paper --out run
+    Example: gnf-jax label plants.csv --target species --id tag --out run
 
     Args:
-        data: cora, citeseer, pubmed, wine, cancer or digits.
+        data: A CSV, TSV, xlsx or Parquet file, or cora, citeseer, pubmed, wine, cancer or digits.
         out: A new folder for predictions.csv, edges.csv, metrics.json and the model.
+        edges: A graph file of known links between the rows' ids.
         preset: The method's settings.
         seed: Decides all randomness.
-        labels_per_class: How many labels to reveal, in a set without a standard split.
+        labels_per_class: How many labels to reveal, in a named set without a standard split.
         max_steps: The most outer steps to take.
         resume: Continue an interrupted run.
     """
-    from gnf_jax.data import datasets
+    from gnf_jax.data.results import write_edges, write_predictions
     from gnf_jax.estimators import LDSClassifier
     from gnf_jax.estimators.common import check_count, check_seed
 
     check_seed(seed)
     check_count("--labels-per-class", labels_per_class)
+    model = LDSClassifier(preset, max_steps=max_steps, random_state=seed, verbose=True)
+    is_name = data.replace("-", "_").isidentifier() and not Path(data).is_file()
     with resumable(out, resume) as checkpoints:
-        rows = datasets.load(data)
-        test = rows.test_rows(labels_per_class, seed)
-        if not len(test):
-            raise InputError(f"{labels_per_class} labels per class leave no rows to label.")
-        model = LDSClassifier(preset, max_steps=max_steps, random_state=seed, verbose=True)
-        visible = rows.visible_labels(test)
-        model.fit(
-            rows.features, visible, rows.graph, validation=rows.valid, checkpoints=checkpoints
-        )
-        accuracy = float((model.transduction_ == rows.labels)[test].mean())
-        metrics = {"test_accuracy": accuracy, "test_rows": len(test), "seed": seed, **model.report_}
-        with publishing(out, model, metrics) as draft:
-            _write_tables(model, draft)
-    print(f"Test accuracy {accuracy:.1%} on {len(test):,} rows. Results are in {out}.")
+        if not is_name:
+            outcome = _fit_file(model, data, table, edges, checkpoints)
+        elif table != DEFAULTS or edges:
+            raise InputError(f"There is no file {data}; --edges and table options need one.")
+        else:
+            outcome = _fit_named(model, data, labels_per_class, checkpoints)
+        with publishing(out, model, {**outcome.metrics, "seed": seed, **model.report_}) as draft:
+            confidence = model.label_distributions_.max(1)
+            write_predictions(
+                outcome.ids, model.transduction_, confidence, draft / "predictions.csv"
+            )
+            write_edges(outcome.ids, model.graph_, draft / "edges.csv")
+    print(f"{outcome.summary} Results are in {out}.")
 
 
-def _write_tables(model: Any, folder: Path) -> None:
-    import pandas as pd
-    import scipy.sparse
+def _fit_named(model: Any, name: str, labels_per_class: int, checkpoints: Path) -> _Outcome:
+    from gnf_jax.data import datasets
 
-    predictions = {"label": model.transduction_, "confidence": model.label_distributions_.max(1)}
-    pd.DataFrame(predictions).to_csv(folder / "predictions.csv", index_label="id")
-    upper = scipy.sparse.triu(model.graph_, format="csr").tocoo()
-    edges = {"source": upper.row, "target": upper.col, "probability": upper.data}
-    pd.DataFrame(edges).to_csv(folder / "edges.csv", index=False)
+    rows = datasets.load(name)
+    test = rows.test_rows(labels_per_class, model.random_state)
+    if not len(test):
+        raise InputError(f"{labels_per_class} labels per class leave no rows to label.")
+    visible = rows.visible_labels(test)
+    model.fit(rows.features, visible, rows.graph, validation=rows.valid, checkpoints=checkpoints)
+    accuracy = float((model.transduction_ == rows.labels)[test].mean())
+    return _Outcome(
+        ids=range(len(visible)),
+        metrics={"test_accuracy": accuracy, "test_rows": len(test)},
+        summary=f"Test accuracy {accuracy:.1%} on {len(test):,} rows.",
+    )
+
+
+def _fit_file(
+    model: Any, path: str, options: TableOptions, edges: Path | None, checkpoints: Path
+) -> _Outcome:
+    from gnf_jax.data.tables import read_labelled_table
+    from gnf_jax.estimators.columns import ColumnEncoder
+
+    table, labels = read_labelled_table(path, **dataclasses.asdict(options))
+    columns = ColumnEncoder.fit(table).describe()
+    graph = None if edges is None else _one_graph(edges)
+    if graph is not None and options.id is None:
+        _refuse_rival_ids(table, columns)
+    print(summarize(table, columns), flush=True)
+    model.set_params(unlabeled=None).fit(table, labels, graph, checkpoints=checkpoints)
+    blank = int(labels.isna().sum())
+    return _Outcome(
+        ids=table.index,
+        metrics={
+            "rows": len(table),
+            "unlabelled_rows": blank,
+            "file": {**table.attrs, **dataclasses.asdict(options), "target": labels.name},
+        },
+        summary=f"Labelled {blank:,} rows from the other {len(table) - blank:,}."
+        if blank
+        else "Every row already had a label, and keeps it; only the graph is new.",
+    )
+
+
+def _one_graph(path: Path) -> Any:
+    from gnf_jax.data import read_graphs
+
+    graphs = read_graphs(path)
+    if len(graphs) != 1:
+        raise InputError(f"{path} holds {len(graphs):,} graphs; --edges needs a file with one.")
+    return graphs[0]
+
+
+def _refuse_rival_ids(table: Any, columns: dict[str, Any]) -> None:
+    """Edges that mean a column's ids could join the wrong rows if read as row numbers."""
+    for name, column in columns.items():
+        if column["kind"] == "id" and table[name].tolist() != table.index.tolist():
+            raise InputError(
+                f"The edges could refer to column {name!r} or to row numbers from 0; "
+                f"pass --id {name!r} for the first, or --ignore {name!r} for the second."
+            )

@@ -74,7 +74,9 @@ def decode(data: bytes, path: str | Path) -> tuple[str, str]:
 
 def _from_workbook(data: bytes, path: str | Path) -> pd.DataFrame:
     try:
-        book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
+        book = python_calamine.CalamineWorkbook.from_filelike(
+            io.BytesIO(data), load_merged_cells=False
+        )
         sheets = [
             book.get_sheet_by_name(sheet.name)
             for sheet in book.sheets_metadata

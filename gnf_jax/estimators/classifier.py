@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 import jax
 import numpy as np
+import pandas as pd
 import scipy.sparse
 from sklearn.base import BaseEstimator
 from sklearn.preprocessing import StandardScaler, normalize
@@ -13,13 +14,19 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gnf_jax import lds
 from gnf_jax.errors import InputError
+from gnf_jax.estimators.columns import ColumnEncoder
 from gnf_jax.estimators.common import check_settings, checkpoints_for, require_progress
+from gnf_jax.estimators.joining import join_graph
 from gnf_jax.estimators.labels import encode_labels, split_labels
 from gnf_jax.estimators.storage import Saved, write_model
-from gnf_jax.graph import as_graph, knn_graph
+from gnf_jax.graph import knn_graph
 from gnf_jax.graph.knn import Metric
 from gnf_jax.graph.validation import node_indices
 from gnf_jax.training import fit
+
+MAX_ROWS = 500_000
+# An outer step's memory grows with rows × classes.
+MAX_ROWS_TIMES_CLASSES = 2**24
 
 # One algorithm object per number of classes, so that a second fit reuses the first's compilation.
 _algorithm = functools.lru_cache(lds.paper_algorithm)
@@ -33,6 +40,7 @@ class LDSClassifier(BaseEstimator):
         n_neighbors: With no graph given, start from this many nearest neighbours.
         metric: Their distance.
         scaling: "auto" standardises dense columns and scales sparse rows to sum to 1.
+            A DataFrame's columns are each treated by their kind.
         all_pairs: Learn all N × N pairs, instead of those that touch a labelled row.
         patience: Stop after this many episodes without a better stopping score.
         max_steps: Or after this many outer steps.
@@ -45,6 +53,7 @@ class LDSClassifier(BaseEstimator):
         transduction_: Each row's label. Labelled rows keep theirs.
         label_distributions_: Each row's class probabilities.
         graph_: The learned edge probabilities, as a symmetric sparse matrix.
+        encoder_: For a DataFrame, the `ColumnEncoder` that turns rows into features; else None.
         params_: The selected episode's GCN weights.
         report_: What was done, and how long it took.
 
@@ -56,6 +65,8 @@ class LDSClassifier(BaseEstimator):
         >>> bool((clf.transduction_ == y).mean() > 0.9)
         True
     """
+
+    encoder_: ColumnEncoder | None
 
     def __init__(
         self,
@@ -94,7 +105,7 @@ class LDSClassifier(BaseEstimator):
         """Learn the graph and label every row.
 
         Args:
-            X: Numeric features: an array, a sparse matrix or a DataFrame.
+            X: A numeric array or sparse matrix, or a DataFrame with columns of any kind.
             y: A label per row, or -1, NaN or None.
             graph: Known edges, in any form that `as_graph` takes. A networkx graph's nodes are
                 row numbers or, for a DataFrame, its index. Direction and weights are ignored.
@@ -103,11 +114,16 @@ class LDSClassifier(BaseEstimator):
             checkpoints: Save training here, and continue from what is here.
         """
         check_settings(self, "n_neighbors", "patience", "max_steps")
-        features, scaling = self._prepare(X)
+        features, preparation = self._prepare(X)
         size = features.shape[0]
         classes, labels = encode_labels(y, self.unlabeled)
         if len(labels) != size:
             raise InputError(f"X has {size} rows, but y has {len(labels)}.")
+        if size > MAX_ROWS or size * len(classes) > MAX_ROWS_TIMES_CLASSES:
+            raise InputError(
+                f"{size:,} rows in {len(classes):,} classes exceed the limits of {MAX_ROWS:,} rows "
+                f"and {MAX_ROWS_TIMES_CLASSES:,} rows × classes; use fewer, or check the labels."
+            )
         if validation is not None:
             validation = node_indices(validation, size, "validation")
         inner, outer, stopping = split_labels(
@@ -116,9 +132,7 @@ class LDSClassifier(BaseEstimator):
         if graph is None:
             start = knn_graph(features, min(self.n_neighbors, size - 1), self.metric)
         else:
-            start = as_graph(
-                graph, nodes=features, ids=list(X.index) if hasattr(X, "iloc") else None
-            )
+            start = join_graph(graph, features, X.index if isinstance(X, pd.DataFrame) else None)
         problem = lds.make_problem(
             features,
             labels,
@@ -149,7 +163,7 @@ class LDSClassifier(BaseEstimator):
         self.graph_ = problem.pairs.to_scipy(result.state.edge_probs)
         self.params_ = jax.device_get(result.state.params)
         self.report_ = {
-            "scaling": scaling,
+            **preparation,
             "labels": {"inner": len(inner), "outer": len(outer), "stopping": len(stopping)},
             "start": "nearest neighbours" if graph is None else "given graph",
             "start_edges_read": int(start.n_edge.sum()),
@@ -175,6 +189,7 @@ class LDSClassifier(BaseEstimator):
             "classes": self.classes_.tolist(),
             "n_features": self.n_features_in_,
             "feature_names": list(getattr(self, "feature_names_in_", [])),
+            "columns": self.encoder_ and self.encoder_.treatments,
             "report": self.report_,
         }
         arrays = {
@@ -194,6 +209,8 @@ class LDSClassifier(BaseEstimator):
         )
         if names := saved.attributes["feature_names"]:
             self.feature_names_in_ = np.array(names, object)
+        columns = saved.attributes.get("columns")
+        self.encoder_ = ColumnEncoder(columns) if columns else None
         self.label_distributions_ = saved.arrays["label_distributions"]
         self.params_ = saved.arrays["model"]
         edges, shape = saved.arrays["graph"], (len(self.label_distributions_),) * 2
@@ -203,16 +220,23 @@ class LDSClassifier(BaseEstimator):
         self.graph_ = upper + upper.T
         return self
 
-    def _prepare(self, X: Any) -> tuple[Any, str]:
+    def _prepare(self, X: Any) -> tuple[Any, dict[str, Any]]:
+        """Return the features, and what to report about them."""
         if self.scaling not in ("auto", "none"):
             raise InputError(f"scaling must be 'auto' or 'none'; got {self.scaling!r}.")
+        if isinstance(X, pd.DataFrame):
+            encoder, features = ColumnEncoder.fit_transform(X, self.scaling == "auto")
+            self.encoder_, self.n_features_in_ = encoder, X.shape[1]
+            self.feature_names_in_ = np.array(list(encoder.treatments), object)
+            return features, {"scaling": "by column", "columns": encoder.describe()}
+        self.encoder_ = None
         try:
             features = validate_data(self, X, accept_sparse="csr", dtype=np.float64)
         except (TypeError, ValueError) as error:
             cause = str(error).splitlines()[0].rstrip(".:")
             raise InputError(f"X must be a table of finite numbers: {cause}.") from None
         if self.scaling == "none":
-            return features, "none"
+            return features, {"scaling": "none"}
         if scipy.sparse.issparse(features):
-            return normalize(features, "l1"), "rows scaled to sum to 1"
-        return StandardScaler().fit_transform(features), "columns standardised"
+            return normalize(features, "l1"), {"scaling": "rows scaled to sum to 1"}
+        return StandardScaler().fit_transform(features), {"scaling": "columns standardised"}

@@ -1,11 +1,14 @@
 """Reading a user's labels, and dividing them among LDS's three roles."""
 
+import re
 import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from gnf_jax.data.numerals import parse_numbers
+from gnf_jax.data.values import fold
 from gnf_jax.errors import InputError
 
 
@@ -13,7 +16,7 @@ def encode_labels(y: Any, unlabeled: Any = "auto") -> tuple[np.ndarray, np.ndarr
     """Return the classes, and each row's position among them or -1.
 
     Missing values and blank text are unlabelled, and so is `unlabeled`, which by default is -1.
-    Text that differs only in case or surrounding spaces is one class, spelled the commonest way.
+    Text that differs only in case or spaces is one class, spelled the commonest way.
     """
     values = np.asarray(y, object)
     if values.ndim == 2 and values.shape[1] == 1:
@@ -25,10 +28,11 @@ def encode_labels(y: Any, unlabeled: Any = "auto") -> tuple[np.ndarray, np.ndarr
     )
     known = labels.dropna()
     if isinstance(unlabeled, str) and unlabeled == "auto":
-        if set(known) == {-1, 1}:
+        from_file = "header_row" in getattr(y, "attrs", {})  # as `read_table` leaves it
+        if set(known) == {-1, 1} or (from_file and known.isin([-1, "-1"]).any()):
             raise InputError(
-                "The labels are exactly -1 and 1, so -1 could be a class or mean unlabelled. "
-                "If it is a class, pass unlabeled=None and mark unlabelled rows with NaN."
+                "In these labels -1 could be a class or mean unlabelled. If it is a class, pass "
+                "unlabeled=None and mark unlabelled rows with NaN; otherwise pass unlabeled=-1."
             )
         unlabeled = -1
     # In an array of text, NumPy spells out any number or NaN.
@@ -39,25 +43,29 @@ def encode_labels(y: Any, unlabeled: Any = "auto") -> tuple[np.ndarray, np.ndarr
     if is_text.any():
         known = _one_spelling(known.map(str))
     classes, codes = np.unique(np.array(known.tolist()), return_inverse=True)
-    if classes.dtype.kind == "f" and (classes != np.round(classes)).any():
+    numbers = parse_numbers(pd.Series(classes, dtype="str"), ".")
+    if not np.isnan(numbers).any() and (numbers != np.round(numbers)).any():
         raise InputError("The labels are fractions; LDS needs classes, not measurements.")
     if len(classes) < 2:
-        raise InputError(f"At least two classes need labels; found {len(classes)}.")
+        raise InputError(
+            f"At least two classes need labels; found {len(classes)}. Label a few rows of each."
+        )
     encoded = np.full(len(labels), -1)
     encoded[known.index] = codes
     return classes, encoded
 
 
 def _one_spelling(labels: pd.Series) -> pd.Series:
-    spelled = labels.groupby(labels.str.casefold()).transform(lambda group: group.mode().iloc[0])
-    if merged := sorted(
-        set(zip(labels[labels != spelled], spelled[labels != spelled], strict=True))
-    ):
+    counts = labels.value_counts().sort_index()
+    commonest: dict[str, str] = {}
+    spellings = {
+        typed: commonest.setdefault(re.sub(r"^(-?\d+)\.0$", r"\1", fold(typed)), typed)
+        for typed in counts.sort_values(ascending=False, kind="stable").index
+    }
+    if merged := sorted((typed, kept) for typed, kept in spellings.items() if typed != kept):
         examples = ", ".join(f"{typed!r} as {kept!r}" for typed, kept in merged[:5])
-        warnings.warn(
-            f"Labels that differ only in case are one class: read {examples}.", stacklevel=4
-        )
-    return spelled
+        warnings.warn(f"Spellings of one label are one class: read {examples}.", stacklevel=4)
+    return labels.map(spellings)
 
 
 def deal(

@@ -1,0 +1,108 @@
+"""Finding a table's header among a file's first rows, and its columns by name."""
+
+import difflib
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gnf_jax.data.numerals import parse_numbers
+from gnf_jax.data.values import MISSING, fold
+from gnf_jax.errors import InputError
+
+_SAMPLE_ROWS = 100
+_FOOTERS = {"total", "totals", "grand total", "sum", "summe", "gesamt", "totaal", "totale", "```"}
+
+
+def apply_header(cells: pd.DataFrame) -> tuple[pd.DataFrame, int]:
+    """Return the rows below the header with their columns named, and the header's row number.
+
+    A title or notes above the header are passed over. A column without a name is called
+    "column N", or dropped if it is empty as well.
+    """
+    sample = cells.iloc[:_SAMPLE_ROWS].to_numpy()
+    top = _header_position(sample != "")
+    names, body = sample[top], cells.iloc[top + 1 :]
+    if body.empty:
+        raise InputError("There are no rows below the header; export the table again.")
+    if _is_data(names, sample[top + 1 :]):
+        raise InputError(
+            f"Row {cells.index[top]} looks like data; put a row with a name for every column "
+            "above it."
+        )
+    keep, last_named = names != "", np.flatnonzero(names != "")[-1]
+    for place in np.flatnonzero(~keep):
+        filled = body.iloc[:, place] != ""
+        keep[place] = filled.any()
+        if keep[place] and place > last_named:
+            raise InputError(
+                f"Row {filled.idxmax()} has more cells than the header; name every column, and put "
+                "quotes around any cell that holds the separator."
+            )
+    named = [" ".join(name.split()) or f"column {place}" for place, name in enumerate(names, 1)]
+    body = body.set_axis(named, axis=1).loc[:, keep]
+    check_names(body.columns)
+    _refuse_footer(body)
+    return body, int(cells.index[top])
+
+
+def check_names(names: pd.Index) -> None:
+    if names.has_duplicates:
+        raise InputError(f"Two columns are called {names[names.duplicated()][0]!r}; rename one.")
+
+
+def find_column(name: Any, columns: Iterable[Any]) -> Any:
+    """Return the column of that name, in any letter case, or raise `InputError`."""
+    if name in columns:
+        return name
+    matches = [column for column in columns if fold(column) == fold(name)]
+    if len(matches) == 1:
+        return matches[0]
+    raise InputError(f"There is no column {name!r}; {choices(columns, str(name))}.")
+
+
+def choices(columns: Iterable[Any], wanted: str = "label") -> str:
+    """List the columns for a message: all of a few, or those nearest to the wanted name."""
+    names = list(map(str, columns))
+    shown = names if len(names) <= 20 else difflib.get_close_matches(wanted, names, 10, 0)
+    others = f" and {len(names) - len(shown):,} others" * (len(shown) < len(names))
+    return f"choose from {', '.join(map(repr, shown))}{others}"
+
+
+def _header_position(filled: np.ndarray) -> int:
+    """Return the first row that spans the columns in common use, and names most of them."""
+    common = filled[len(filled) // 2 :].mean(0) >= 0.5
+    if not common.any():
+        return 0
+    spans = filled[:, np.flatnonzero(common)[-1] :].any(1)
+    # A header one name short is a mistake to report, not a title to pass over.
+    spans |= filled.sum(1) >= max(common.sum() - 1, 3)
+    named = filled[:, common]
+    named[:, 0] = True  # an exported index has no name
+    return int((spans & (named.mean(1) > 0.5)).argmax())
+
+
+def _is_data(names: np.ndarray, below: np.ndarray) -> bool:
+    rows = np.vstack([names, below[:10]])
+    text = pd.Series(rows.ravel(), dtype="str")
+    # Either decimal mark will do, cell by cell.
+    numbers = parse_numbers(text.str.replace(",", "."), ".").reshape(rows.shape)
+    is_number = ~np.isnan(numbers)
+    is_word = ~is_number[0] & ~np.isin(names, MISSING)
+    if (is_word & (is_number[1:].mean(0) > 0.5)).any():
+        return False
+    recurs = (below == names).any(0)[is_word]
+    if 2 * recurs.sum() > len(recurs):
+        return True
+    # Numbers can be names when they count up, as years and wavelengths do.
+    numeric = numbers[0, is_number[0]]
+    return len(numeric) == 1 or bool((np.diff(numeric) <= 0).any())
+
+
+def _refuse_footer(body: pd.DataFrame) -> None:
+    last = body.iloc[-1]
+    place = (last != "").argmax()
+    word = last.iloc[place]
+    if fold(word).rstrip(":") in _FOOTERS and (body.iloc[:, place] == word).sum() == 1:
+        raise InputError(f"Row {last.name}, {word!r}, is a footer and not data; remove it.")

@@ -1,0 +1,27 @@
+"""Writing labels and a learned graph as CSV, under the rows' own ids."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import scipy.sparse
+
+# What a spreadsheet would run as a formula. A signed number or a lone sign is safe.
+_FORMULA = r"^(?![+-][\d.]*$)(?=[=+\-@\t\r])"
+
+
+def write_predictions(ids: Any, labels: Any, confidence: Any, path: Path) -> None:
+    table = {"id": _inert(ids), "label": _inert(labels), "confidence": confidence}
+    pd.DataFrame(table).to_csv(path, index=False)
+
+
+def write_edges(ids: Any, graph: Any, path: Path) -> None:
+    """Write each pair of a symmetric sparse matrix once."""
+    ids, upper = _inert(ids), scipy.sparse.triu(graph, format="csr").tocoo()
+    table = {"source": ids[upper.row], "target": ids[upper.col], "probability": upper.data}
+    pd.DataFrame(table).to_csv(path, index=False)
+
+
+def _inert(values: Any) -> Any:
+    """Put an apostrophe before any text that would otherwise be a formula."""
+    return pd.Index(values).astype("str").str.replace(_FORMULA, "'", regex=True).array

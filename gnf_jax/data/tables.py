@@ -1,0 +1,128 @@
+"""`read_table`: a spreadsheet or its export, as a DataFrame."""
+
+import contextlib
+import warnings
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from gnf_jax.data.cells import read_cells
+from gnf_jax.data.header import apply_header, choices, find_column
+from gnf_jax.data.numerals import Decimal, decimal_mark
+from gnf_jax.data.values import MISSING, fold, parse_column
+from gnf_jax.errors import InputError
+
+
+def read_table(
+    path: str | Path,
+    *,
+    id: str | None = None,
+    categorical: Iterable[str] = (),
+    ignore: Iterable[str] = (),
+    decimal: Decimal | None = None,
+    day_first: bool | None = None,
+) -> pd.DataFrame:
+    """Read CSV, TSV, a workbook or Parquet, gzipped or not, keeping every row that is not empty.
+
+    The format, encoding, separator and header row are found from the content, and recorded in
+    the result's `attrs`. Each column becomes numbers, dates, booleans or text. Columns are named
+    here in any letter case.
+
+    Args:
+        path: The file.
+        id: A column to become the index, exactly as typed. By default rows are numbered from 0.
+        categorical: Columns to keep exactly as typed, with the category dtype. Only blank cells
+            are missing in them.
+        ignore: Columns to leave out.
+        decimal: The decimal mark, for numbers such as 1.234 when the file does not settle it.
+        day_first: Whether 01/02/2024 is in February, when the column does not settle it.
+    """
+    with _body_of(path) as (body, how):
+        return _parse(body, how, id, categorical, ignore, decimal, day_first)
+
+
+def read_labelled_table(
+    path: str | Path, target: str | None = None, unlabeled: str | None = None, **options: Any
+) -> tuple[pd.DataFrame, pd.Series]:
+    """Return a table without its label column, and the labels as typed or NaN.
+
+    Args:
+        path: The file.
+        target: The label column. By default the one called label, class or target.
+        unlabeled: What marks an unlabelled row, beside a blank. By default ?, NA and the like.
+        options: As for `read_table`.
+    """
+    with _body_of(path) as (body, how):
+        labels = body.pop(_default_target(body) if target is None else find_column(target, body))
+        table = _parse(body, how, **options)
+    missing = labels.isin(MISSING if unlabeled is None else ["", unlabeled])
+    if unlabeled is None and len(marks := labels[missing & (labels != "")]):
+        warnings.warn(
+            f"{len(marks):,} labels such as {marks.iloc[0]!r} are read as unlabelled. "
+            'If that is a class, pass --unlabeled "".',
+            stacklevel=2,
+        )
+    return table, labels.mask(missing).set_axis(table.index)
+
+
+@contextlib.contextmanager
+def _body_of(path: str | Path) -> Iterator[tuple[pd.DataFrame, dict[str, Any]]]:
+    """Yield the named columns of text and how they were read, and name the file in any error."""
+    cells = read_cells(path)
+    how, cells.attrs = cells.attrs, {}
+    try:
+        body, how["header_row"] = apply_header(cells)
+        yield body, how
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _parse(
+    body: pd.DataFrame,
+    how: dict[str, Any],
+    id: str | None = None,
+    categorical: Iterable[str] = (),
+    ignore: Iterable[str] = (),
+    decimal: Decimal | None = None,
+    day_first: bool | None = None,
+) -> pd.DataFrame:
+    if decimal not in (".", ",", None):
+        raise InputError(f"decimal must be '.' or ','; got {decimal!r}.")
+    ids = pd.RangeIndex(len(body)) if id is None else _ids(body.pop(find_column(id, body)))
+    as_typed = _find_all(categorical, body)
+    body = body.drop(columns=_find_all(ignore, body))
+    if body.empty:
+        raise InputError("No column is left to describe the rows; check the file's separator.")
+    # Decimal commas go with semicolons, tabs and bars, so only those leave room for doubt.
+    usual: Decimal | None = "." if how.get("separator", ",") == "," else None
+    decimal = decimal or decimal_mark(body.drop(columns=as_typed)) or usual
+    columns = {
+        name: text.where(text != "").astype("category")
+        if name in as_typed
+        else parse_column(text, decimal, day_first)
+        for name, text in body.items()
+    }
+    table = pd.DataFrame(columns, copy=False).set_axis(ids)
+    table.attrs = how
+    return table
+
+
+def _default_target(body: pd.DataFrame) -> str:
+    names = [name for name in body if fold(name) in ("label", "class", "target")]
+    if len(names) != 1:
+        raise InputError(f"Name the label column with --target; {choices(body)}.")
+    return names[0]
+
+
+def _find_all(names: Iterable[str], body: pd.DataFrame) -> list[str]:
+    return [find_column(name, body) for name in ([names] if isinstance(names, str) else names)]
+
+
+def _ids(text: pd.Series) -> pd.Index:
+    if (wrong := (text == "") | text.duplicated()).any():
+        row = wrong.idxmax()
+        found = f"repeats the id {text[row]!r}" if text[row] else "has no id"
+        raise InputError(f"Row {row} {found}; give each row its own, or choose no id column.")
+    return pd.Index(text)
