@@ -120,7 +120,7 @@ def _shares(
 ) -> dict[str, float]:
     classes = np.array(isomorphism_classes(train + samples, labels)[len(train) :])
     _, firsts, copies = np.unique(classes, return_index=True, return_counts=True)
-    shares = {"connected": np.mean([_connected(g) for g in samples])}
+    shares: dict[str, Any] = {"connected": np.mean([_connected(g) for g in samples])}
     shares["unique"] = len(firsts) / len(samples)
     if train:
         shares["novel"] = np.mean(classes >= len(train))
