@@ -101,7 +101,7 @@ def _fit_file(
         metrics={
             "rows": len(table),
             "unlabelled_rows": blank,
-            "file": {**table.attrs, **dataclasses.asdict(options), "target": labels.name},
+            "file": {**dataclasses.asdict(options), **table.attrs, "target": labels.name},
         },
         summary=f"Labelled {blank:,} rows from the other {len(table) - blank:,}."
         if blank

@@ -19,6 +19,7 @@ class TableOptions:
         ignore: Columns to leave out.
         decimal: The decimal mark, where the file does not settle it.
         day_first: Whether 01/02/2024 is in February, where the column does not settle it.
+        encoding: The text's encoding, such as cp1250, if inspect shows the wrong letters.
     """
 
     target: str | None = None
@@ -28,6 +29,7 @@ class TableOptions:
     ignore: tuple[str, ...] = ()
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None
+    encoding: str | None = None
 
 
 Table = Annotated[TableOptions, tyro.conf.arg(name="")]

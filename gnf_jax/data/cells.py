@@ -9,7 +9,7 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
+import chardet
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
@@ -20,9 +20,14 @@ from gnf_jax.errors import InputError
 
 MAX_BYTES = 2**30
 MAX_PARQUET_CELLS = 2**28
+# Tables hold little language to go by: with more candidates, Western text is often misread.
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1251", "gb18030", "cp932", "cp949"),
+)
 
 
-def read_cells(path: str | Path) -> pd.DataFrame:
+def read_cells(path: str | Path, encoding: str | None = None) -> pd.DataFrame:
     """Return every cell of a CSV, TSV, workbook or Parquet file, gzipped or not, as stripped text.
 
     No row is taken as a header, and a Parquet file's column names are its first row. Empty rows
@@ -36,7 +41,7 @@ def read_cells(path: str | Path) -> pd.DataFrame:
     elif data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         cells = _from_workbook(data, path)
     else:
-        text, encoding = decode(data, path)
+        text, encoding = decode(data, path, encoding)
         cells = split_cells(text, path)
         cells.attrs["encoding"] = encoding
     how, cells.attrs = cells.attrs, {}
@@ -63,22 +68,27 @@ def read_bytes(path: str | Path) -> bytes:
     return data
 
 
-def decode(data: bytes, path: str | Path) -> tuple[str, str]:
+def decode(data: bytes, path: str | Path, encoding: str | None = None) -> tuple[str, str]:
     """Return the text, with accents composed and Unix line ends, and its encoding's name."""
-    match = charset_normalizer.from_bytes(data).best()
-    if match is None:
+    encoding = (
+        encoding
+        or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
+    )
+    if encoding is None:
         raise InputError(f"{path} is not text, a workbook or Parquet; save it as CSV in UTF-8.")
-    text = unicodedata.normalize("NFC", str(match)).replace("\0", "")
-    return text.replace("\r\n", "\n").replace("\r", "\n"), match.encoding
+    try:
+        text = data.decode(encoding).removeprefix("\ufeff")
+    except (UnicodeError, LookupError) as error:
+        raise InputError(f"{path} is not text in {encoding} ({error}); save it in UTF-8.") from None
+    text = unicodedata.normalize("NFC", text).replace("\0", "")
+    return text.replace("\r\n", "\n").replace("\r", "\n"), encoding
 
 
 def _from_workbook(data: bytes, path: str | Path) -> pd.DataFrame:
     try:
-        book = python_calamine.CalamineWorkbook.from_filelike(
-            io.BytesIO(data), load_merged_cells=False
-        )
+        book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = [
-            book.get_sheet_by_name(sheet.name)
+            book.get_sheet_by_name(sheet.name, load_merged_cells=False)
             for sheet in book.sheets_metadata
             if sheet.visible == python_calamine.SheetVisibleEnum.Visible
         ]

@@ -23,6 +23,7 @@ def read_table(
     ignore: Iterable[str] = (),
     decimal: Decimal | None = None,
     day_first: bool | None = None,
+    encoding: str | None = None,
 ) -> pd.DataFrame:
     """Read CSV, TSV, a workbook or Parquet, gzipped or not, keeping every row that is not empty.
 
@@ -38,8 +39,9 @@ def read_table(
         ignore: Columns to leave out.
         decimal: The decimal mark, for numbers such as 1.234 when the file does not settle it.
         day_first: Whether 01/02/2024 is in February, when the column does not settle it.
+        encoding: The text's encoding, such as "cp1250", if it is not found correctly.
     """
-    with _body_of(path) as (body, how):
+    with _body_of(path, encoding) as (body, how):
         return _parse(body, how, id, categorical, ignore, decimal, day_first)
 
 
@@ -54,7 +56,7 @@ def read_labelled_table(
         unlabeled: What marks an unlabelled row, beside a blank. By default ?, NA and the like.
         options: As for `read_table`.
     """
-    with _body_of(path) as (body, how):
+    with _body_of(path, options.pop("encoding", None)) as (body, how):
         labels = body.pop(_default_target(body) if target is None else find_column(target, body))
         table = _parse(body, how, **options)
     missing = labels.isin(MISSING if unlabeled is None else ["", unlabeled])
@@ -68,9 +70,11 @@ def read_labelled_table(
 
 
 @contextlib.contextmanager
-def _body_of(path: str | Path) -> Iterator[tuple[pd.DataFrame, dict[str, Any]]]:
+def _body_of(
+    path: str | Path, encoding: str | None
+) -> Iterator[tuple[pd.DataFrame, dict[str, Any]]]:
     """Yield the named columns of text and how they were read, and name the file in any error."""
-    cells = read_cells(path)
+    cells = read_cells(path, encoding)
     how, cells.attrs = cells.attrs, {}
     try:
         body, how["header_row"] = apply_header(cells)
