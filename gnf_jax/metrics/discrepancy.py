@@ -29,8 +29,7 @@ def mmd(first: Descriptors, second: Descriptors, statistic: str, kernel: str = "
             distance between orbit counts. With `tv`, it is half the L1 distance.
     """
     check_kernel(kernel)
-    if statistic not in _SIGMA:
-        raise InputError(f"There is no statistic {statistic!r}; choose from {', '.join(_SIGMA)}.")
+    check_statistic(statistic)
     if not len(first) or not len(second):
         raise InputError("MMD needs at least one graph on each side.")
     points = stacked([*first, *second], statistic)
@@ -48,6 +47,11 @@ def mmd(first: Descriptors, second: Descriptors, statistic: str, kernel: str = "
 def check_kernel(kernel: str) -> None:
     if kernel not in KERNELS:
         raise InputError(f"There is no kernel {kernel!r}; choose from {', '.join(KERNELS)}.")
+
+
+def check_statistic(statistic: str) -> None:
+    if statistic not in _SIGMA:
+        raise InputError(f"There is no statistic {statistic!r}; choose from {', '.join(_SIGMA)}.")
 
 
 def stacked(descriptors: Descriptors, statistic: str) -> np.ndarray:

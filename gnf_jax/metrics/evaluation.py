@@ -1,6 +1,7 @@
 """Judging generated graphs against real ones."""
 
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import networkx as nx
@@ -120,13 +121,17 @@ def _shares(
 ) -> dict[str, float]:
     classes = np.array(isomorphism_classes(train + samples, labels)[len(train) :])
     _, firsts, copies = np.unique(classes, return_index=True, return_counts=True)
-    shares: dict[str, Any] = {"connected": np.mean([_connected(g) for g in samples])}
+    shares: dict[str, Any] = {"connected": connected_share(samples)}
     shares["unique"] = len(firsts) / len(samples)
     if train:
         shares["novel"] = np.mean(classes >= len(train))
     if all(map(_connected_planar, reference)):
         shares["planar"] = np.average([_connected_planar(samples[i]) for i in firsts], None, copies)
     return {name: float(share) for name, share in shares.items()}
+
+
+def connected_share(graphs: Iterable[nx.Graph]) -> float:
+    return float(np.mean([_connected(graph) for graph in graphs]))
 
 
 def _connected(graph: nx.Graph) -> bool:

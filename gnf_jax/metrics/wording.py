@@ -2,7 +2,7 @@
 
 from typing import Any
 
-_DISTANCES = {
+DISTANCES = {
     "degree": "Degree (MMD)",
     "clustering": "Clustering (MMD)",
     "orbit": "Orbit (MMD)",
@@ -24,7 +24,7 @@ def distance_rows(scores: dict[str, Any]) -> list[tuple[str, ...]]:
     columns = scores, scores["floor"], scores["random"]
     return [
         (title, *(f"{column[name]:z.4f}" if column else "-" for column in columns))
-        for name, title in _DISTANCES.items()
+        for name, title in DISTANCES.items()
         if name in scores
     ]
 

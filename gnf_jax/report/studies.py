@@ -1,11 +1,11 @@
 """A study's scores against one option."""
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
 from gnf_jax.errors import InputError
+from gnf_jax.report.canvas import axes, legend_above
 
 
 def plot_study(table: pd.DataFrame, option: str, ax: Axes | None = None) -> Axes:
@@ -15,10 +15,10 @@ def plot_study(table: pd.DataFrame, option: str, ax: Axes | None = None) -> Axes
     """
     if option not in table:
         raise InputError(f"The study has no option {option!r}; it has {', '.join(table)}.")
-    ax = ax or plt.subplots(layout="constrained")[1]
+    ax = axes(ax)
     values = table[option]
     if values.dtype.kind not in "iuf":
-        values = values.map(str)
+        values = values.map(lambda value: str(value).replace("$", r"\$"))
     elif values.min() > 0 and values.max() >= 10 * values.min():
         ax.set_xscale("log")
     diverged, scored = table.status == "diverged", table.score.notna()
@@ -30,6 +30,7 @@ def plot_study(table: pd.DataFrame, option: str, ax: Axes | None = None) -> Axes
     if scored.any():
         best = table.score.idxmax()
         ax.plot([values[best]], [table.score[best]], "*C1", markersize=14, label="best")
-    ax.set(xlabel=option, ylabel="score (higher is better)")
-    ax.legend()
+    ax.set_xlabel(option, parse_math=False)
+    ax.set_ylabel("score (higher is better)")
+    legend_above(ax)
     return ax
