@@ -59,11 +59,13 @@ def _singles(graph: Any) -> list[Any]:
 
 
 def _converted(singles: list[GraphsTuple]) -> list[nx.Graph]:
-    def labels(field: str, *label_fns: Callable[[np.ndarray], Any]) -> list[list[dict]]:
+    def labels(name: str, *label_fns: Callable[[np.ndarray], Any]) -> list[list[dict]]:
         """Try each reading on all graphs at once: one graph's features can be whole by chance."""
-        fields = [getattr(single, field) for single in singles]
+        fields = [getattr(single, name) for single in singles]
         for label_fn in label_fns:
-            found = [label_fn(np.asarray(values)) if _filled(values) else [] for values in fields]
+            found: list = [
+                label_fn(np.asarray(field)) if _filled(field) else [] for field in fields
+            ]
             if all(values is not None for values in found):
                 return [[{"label": int(value)} for value in values] for values in found]
         return [[] for _ in singles]

@@ -24,7 +24,8 @@ def axes(ax: Axes | None) -> Axes:
 
 def legend_above(ax: Axes) -> None:
     """Put the legend in one row where it hides no data."""
-    ax.legend(frameon=False, ncols=3, loc="lower center", bbox_to_anchor=(0.5, 1), borderpad=0)
+    tight = {"borderpad": 0, "columnspacing": 1.2, "handletextpad": 0.4}
+    ax.legend(frameon=False, ncols=4, loc="lower center", bbox_to_anchor=(0.5, 1), **tight)
 
 
 def image(

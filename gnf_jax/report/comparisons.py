@@ -41,11 +41,12 @@ def plot_statistic(
     ax = axes(ax)
     rows = np.split(stacked([*samples, *reference], statistic), [len(samples)])
     means = [side.mean(0) for side in rows]
-    places = np.arange(len(means[0]))
+    places: np.ndarray = np.arange(len(means[0]))
     if statistic == "orbit":
-        ax.plot(places, means[1], "o", color=REAL, markersize=8, alpha=0.5, label="real")
-        ax.plot(places, means[0], "x", color=SAMPLED, label="sampled")
+        ax.plot(places, means[1], "o", color=REAL, markersize=9, alpha=0.3, label="real")
+        ax.plot(places, means[0], "x", color=SAMPLED, markeredgewidth=1.5, label="sampled")
         ax.set_yscale("symlog", linthresh=1)
+        ax.yaxis.set_major_formatter("{x:g}")
         ax.set(xlabel="orbit (place in a small subgraph)", ylabel="mean count per node")
         ax.set_xticks(places[::2])
         legend_above(ax)

@@ -52,11 +52,12 @@ def plot_graph(
         chosen = palette(sorted(labels, key=str)) if given is None else given
         return [chosen.get(label, OTHER) for label in labels]
 
-    width = np.clip(8 / np.sqrt(len(edges) + 1), 0.15, 1.5)
+    width = np.clip(8 / np.sqrt(len(edges) + 1), 0.3, 1.5)
     strokes = colours([label for *_, label in edges], edge_colours)
     ax.add_collection(LineCollection(points[ends], colors=strokes, linewidths=width, alpha=0.7))
     fills = colours([label for _, label in graph.nodes(data="label")], node_colours)
-    ax.scatter(*points.T, np.clip(700 / (len(graph) + 1), 2, 40), fills, linewidths=0, zorder=2)
+    area = np.clip(700 / (len(graph) + 1), 3, 40)
+    ax.scatter(points[:, 0], points[:, 1], area, fills, linewidths=0, zorder=2)
     ax.set_aspect("equal", "datalim")
     ax.margins(0.07)
     ax.set_axis_off()

@@ -50,14 +50,15 @@ def generator_page(
     described = [[describe(graph) for graph in _affordable(graphs)] for graphs in sides]
     shown = 9 if max(map(len, [*samples, *reference])) <= 200 else 2
     rows = wording.distance_rows(evaluation)
+    cautions = verdicts.cautions(evaluation, connected_share(reference))
     return render(
         "generator.html",
-        headline=verdicts.headline(evaluation),
-        cautions=verdicts.cautions(evaluation, connected_share(reference)),
+        headline=verdicts.headline(evaluation, cautions),
+        cautions=cautions,
         totals=[len(graphs) for graphs in sides],
         described=[len(descriptors) for descriptors in described],
         galleries=[[_picture(g, colours) for g in _by_size(graphs, shown)] for graphs in sides],
-        labels={part: _label_rows(*counts[part], colours[part]) for part in parts if colours[part]},
+        labels={part: _label_rows(colours[part], *counts[part]) for part in parts if colours[part]},
         plots={
             **{part: image(plot_sizes, *sides, part) for part in parts},
             **{name: image(plot_statistic, *described, name) for name in STATISTICS},
@@ -96,7 +97,7 @@ def _label_counts(graphs: Sequence[nx.Graph], part: str) -> Counter:
     return Counter(item[-1] for graph in graphs for item in getattr(graph, part)(data="label"))
 
 
-def _label_rows(sampled: Counter, real: Counter, colours: dict) -> list[tuple[str, ...]]:
+def _label_rows(colours: dict, sampled: Counter, real: Counter) -> list[tuple[str, ...]]:
     """Return each label's colour, name, and share among real and sampled graphs."""
     groups = [(colour, str(label), [label]) for label, colour in colours.items()]
     if others := [label for label in sampled | real if label not in colours]:

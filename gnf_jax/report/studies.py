@@ -11,7 +11,7 @@ from gnf_jax.report.canvas import axes, legend_above
 def plot_study(table: pd.DataFrame, option: str, ax: Axes | None = None) -> Axes:
     """Plot each trial's score in `Study.table` against one option, marking the best.
 
-    A trial that diverged is a cross: at its best earlier score or, with none, on the bottom edge.
+    A trial that diverged is a cross at its best earlier score. One with none is on the bottom edge.
     """
     if option not in table:
         raise InputError(f"The study has no option {option!r}; it has {', '.join(table)}.")
@@ -25,8 +25,9 @@ def plot_study(table: pd.DataFrame, option: str, ax: Axes | None = None) -> Axes
     ax.plot(values[~diverged], table.score[~diverged], "o", alpha=0.6, label="trial")
     if diverged.any():
         ax.plot(values[diverged], table.score[diverged], "xC3", label="diverged")
-        edge = {"transform": ax.get_xaxis_transform(), "clip_on": False}
-        ax.plot(values[~scored], np.zeros(sum(~scored)), "xC3", **edge)  # type: ignore[arg-type]
+    if not scored.all():
+        edge = {"transform": ax.get_xaxis_transform(), "clip_on": False, "label": "no score"}
+        ax.plot(values[~scored], np.zeros(sum(~scored)), "vC3", **edge)  # type: ignore[arg-type]
     if scored.any():
         best = table.score.idxmax()
         ax.plot([values[best]], [table.score[best]], "*C1", markersize=14, label="best")

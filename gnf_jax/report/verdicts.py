@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from gnf_jax.metrics.descriptors import STATISTICS
 from gnf_jax.metrics.wording import DISTANCES
 
-_ENOUGH_GRAPHS = 10
+_ENOUGH_GRAPHS = 5
 
 
 class Finding(NamedTuple):
@@ -31,7 +31,7 @@ def judge(evaluation: dict[str, Any]) -> dict[str, Finding]:
     return findings
 
 
-def headline(evaluation: dict[str, Any]) -> Finding:
+def headline(evaluation: dict[str, Any], cautions: list[str]) -> Finding:
     """Sum up the distances in a sentence or two."""
     count = evaluation["protocol"]["reference"]
     if count < _ENOUGH_GRAPHS:
@@ -45,11 +45,11 @@ def headline(evaluation: dict[str, Any]) -> Finding:
         return Finding(
             "bad" if any(finding.tone == "bad" for finding in findings.values()) else "warn",
             f"The samples differ from real graphs on {len(missed)} of {len(findings)} measures: "
-            f"{', '.join(missed)}. Train for longer before relying on those.",
+            f"{', '.join(missed)}. More steps or more graphs may help.",
         )
     text = f"The samples are about as close to the {count:,} held-out graphs as real graphs are"
-    if evaluation.get("novel", 1) < 0.5:
-        return Finding("warn", f"{text}, but most of them are also in the training set.")
+    if cautions:
+        return Finding("warn", f"{text}, but note:")
     return Finding("good", f"{text}, on all {len(findings)} measures.")
 
 

@@ -78,3 +78,17 @@ def test_families_resemble_the_published_sets(real_data, name):
     for statistic_fn in (nx.transitivity, lambda graph: graph.size() / len(graph)):
         means = [np.mean(list(map(statistic_fn, graphs))) for graphs in (ours, real)]
         assert means[0] == pytest.approx(means[1], rel=0.05)
+
+
+def test_mutag_is_the_same_from_its_folder_and_its_zip(real_data):
+    folder, archive = (gj.read_graphs(real_data / "tu" / name) for name in ("MUTAG", "MUTAG.zip"))
+    assert len(folder) == len(archive) == 188
+    assert all(map(nx.utils.graphs_equal, folder, archive))
+
+
+@pytest.mark.parametrize(
+    ("name", "count"),
+    [("community", 100), ("ego", 200), ("grid", 100), ("sbm", 200), ("planar", 200)],
+)
+def test_families_load_by_name(name, count):
+    assert len(gj.datasets.load(name)) == len(datasets.graphs_from(name)) == count
