@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 import networkx as nx
 
+from gnf_jax.errors import InputError
+
 
 def label_counts(graphs: Iterable[nx.Graph]) -> dict[str, Counter]:
     """Count `node_labels`, `edge_labels`, and as `label_pairs` the node labels that edges join.
@@ -36,8 +38,11 @@ def total_variation(first: Counter, second: Counter) -> float:
 
 def labelled_parts(graphs: list[nx.Graph]) -> set[str]:
     """Return which of `nodes` and `edges` carry a label anywhere in a collection."""
-    return {
-        part
-        for part in ("nodes", "edges")
-        if any(item[-1] is not None for g in graphs for item in getattr(g, part)(data="label"))
-    }
+    try:
+        return {
+            part
+            for part in ("nodes", "edges")
+            if {item[-1] for g in graphs for item in getattr(g, part)(data="label")} - {None}
+        }
+    except TypeError as error:
+        raise InputError(f"A label must be one number, text or tuple ({error}).") from None

@@ -42,7 +42,8 @@ def generator_page(
     if not len(samples) or not len(reference):
         raise InputError("A report needs at least one sampled and one real graph.")
     sides, parts = (samples, reference), ("nodes", "edges")
-    counts = {part: [_label_counts(graphs, part) for graphs in sides] for part in parts}
+    labelled = [part for part in parts if part in evaluation["protocol"]["labels"]]
+    counts = {part: [_label_counts(graphs, part) for graphs in sides] for part in labelled}
     colours = {
         part: palette(label for label, _ in [*real.most_common(), *sampled.most_common()])
         for part, (sampled, real) in counts.items()
@@ -58,7 +59,7 @@ def generator_page(
         totals=[len(graphs) for graphs in sides],
         described=[len(descriptors) for descriptors in described],
         galleries=[[_picture(g, colours) for g in _by_size(graphs, shown)] for graphs in sides],
-        labels={part: _label_rows(colours[part], *counts[part]) for part in parts if colours[part]},
+        labels={part: _label_rows(colours[part], *counts[part]) for part in labelled},
         plots={
             **{part: image(plot_sizes, *sides, part) for part in parts},
             **{name: image(plot_statistic, *described, name) for name in STATISTICS},
@@ -89,8 +90,9 @@ def _picture(graph: nx.Graph, colours: dict[str, dict]) -> tuple[str, str]:
         caption += f" ({MAX_EDGES:,} drawn)"
     if "label" in graph.graph:
         caption += f", class {graph.graph['label']}"
+    nodes, edges = colours.get("nodes", {}), colours.get("edges", {})
     inches = (2.0, 2.0) if len(graph) <= 200 else (3.5, 3.5)
-    return image(plot_graph, graph, colours["nodes"], colours["edges"], inches=inches), caption
+    return image(plot_graph, graph, nodes, edges, inches=inches), caption
 
 
 def _label_counts(graphs: Sequence[nx.Graph], part: str) -> Counter:

@@ -87,6 +87,7 @@ def test_every_representation_scores_the_same():
         ([nx.Graph(), nx.Graph([(0, 0)])], {}, "Sample graph 1 has self-loops"),
         (nx.MultiGraph([(0, 1), (0, 1)]), {}, "parallel"),
         (np.triu(np.ones((2, 2)), 1), {}, "directed"),
+        (nx.Graph([(0, 1, {"label": [1]})]), {}, "label must be one number"),
         (nx.empty_graph(5001), {}, "limit is 5,000"),
         (nx.Graph(), {"kernel": "rbf"}, "emd, tv"),
         (nx.Graph(), {"seed": -1}, "seed"),

@@ -53,7 +53,7 @@ def test_large_graphs_are_thinned_out_and_the_page_says_so():
     [
         (community_graphs(128, seed=2), "good", "on all 4 measures"),
         (TRAIN, "warn", "100% of the samples are copies"),
-        (planar_graphs(30, size=16), "bad", "differ from real graphs on 4 of 4"),
+        (planar_graphs(30, size=16), "bad", "differ from real graphs on 3 of 4 measures: degree"),
         ([nx.empty_graph(16)] * 5, "bad", "0% of the samples are connected"),
     ],
 )
