@@ -2,7 +2,7 @@
 
 import csv
 import io
-import re
+import warnings
 from collections import defaultdict
 from collections.abc import Hashable
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Any
 
 import networkx as nx
 
+from gnf_jax.data.edge_cells import check_names, convert_numbers
 from gnf_jax.data.edge_rows import is_number, read_records
 from gnf_jax.data.listed import check_size, node_ids, settle_direction, whole_number
 from gnf_jax.data.losses import plain
@@ -24,30 +25,25 @@ def read(path: Path) -> list[nx.Graph]:
     """Read graphs in the order of their first rows. A row without a target is an isolated node."""
     records = read_records(path)
     check_size(0, len(records), path)
-    _parse_numbers(list(records.values()))
-    groups: dict[str | None, dict[int, dict]] = defaultdict(dict)
+    check_names(records, _ENDS, path)
+    for name in {name for record in records.values() for name in record} - {*_KEYS, None}:
+        convert_numbers(records, name, path)
+    for name in ("graph", "label"):
+        check_names(records, [name], path)
+    names = node_ids(record["graph"] for record in records.values() if "graph" in record)
+    groups: dict[Hashable, dict[int, dict]] = defaultdict(dict)
     for number, record in records.items():
-        groups[record.get("graph")][number] = record
+        groups[names.get(record.get("graph", ""))][number] = record
     if None in groups and len(groups) > 1:
         raise InputError(f"{path}, row {min(groups[None])}, names no graph; fill that cell.")
     graphs = [_graph(rows, path) for rows in groups.values()]
-    if None not in groups and list(groups) != list(map(str, range(len(groups)))):
-        for graph, name in zip(graphs, groups, strict=True):
-            graph.name = name
+    if None not in groups and list(groups) != list(range(len(groups))):
+        for graph, key in zip(graphs, groups, strict=True):
+            graph.name = str(key)
     # Gephi's tables say which they are.
     if any(record.get("Type") == "Directed" for record in records.values()):
         return list(graphs)
     return settle_direction(graphs)
-
-
-def _parse_numbers(records: list[dict]) -> None:
-    """Convert each column of attributes whose cells are all numbers."""
-    for name in {name for record in records for name in record} - {*_KEYS, None}:
-        filled = [record for record in records if name in record]
-        if all(is_number(r[name]) and not re.match(r"0\d", r[name]) for r in filled):
-            for record in filled:
-                text = record[name].replace(",", ".")
-                record[name] = int(text) if text.lstrip("+-").isdigit() else float(text)
 
 
 def _graph(rows: dict[int, dict], path: Path) -> nx.DiGraph:
@@ -74,6 +70,10 @@ def _graph(rows: dict[int, dict], path: Path) -> nx.DiGraph:
     for number, node in alone.items():
         if graph.degree(node) or (numbered and whole_number(str(node)) is None):
             raise InputError(f"{path}, row {number}, has no target; fill or remove it.")
+    # A footer or a line cut short looks like a named node. Written collections have a graph column.
+    if alone and not numbered and "graph" not in rows[min(alone)]:
+        message = f"row {min(alone)}, has no target, so {alone[min(alone)]!r} is an isolated node"
+        warnings.warn(f"{path}, {message}.", stacklevel=2)
     return graph
 
 

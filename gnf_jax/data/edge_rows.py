@@ -3,6 +3,7 @@
 import ast
 import itertools
 import re
+import unicodedata
 from pathlib import Path
 
 import pandas as pd
@@ -21,6 +22,8 @@ _ENDS = re.compile(
 _ROLES = dict.fromkeys(("graph", "graphid"), "graph") | {"weight": "weight", "label": "label"}
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.ASCII | re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r"[^\s,;|]+ +[^\s,;|]+ +-?\d+,\d+")  # as in 1 2 0,5
+SHEET_ERROR = r"#(?:N/A|DIV/0!|NAME\?|(?:REF|VALUE|NUM|NULL|SPILL)!)"
+_COMMENT = re.compile(rf"\s*(?!{SHEET_ERROR})(?:[#%]|```)")
 _TITLE_ROWS, _MOST_COLUMNS = 20, 100  # how far to look for the names of an edge's ends
 _NAME_THEM = "add a header line that names the columns source and target"
 
@@ -50,14 +53,18 @@ def read_records(path: Path) -> dict[int, dict]:
 
 def _as_rows(cells: pd.DataFrame) -> Rows:
     rows = zip(cells.index, cells.to_numpy().tolist(), strict=True)
-    return {number: [cell.strip() for cell in row] for number, row in rows if "".join(row).strip()}
+    return {
+        number: [unicodedata.normalize("NFC", cell.strip()) for cell in row]
+        for number, row in rows
+        if "".join(row).strip()
+    }
 
 
 def _uncommented(lines: list[str], path: Path) -> tuple[list[str], str]:
-    """Blank the lines that begin with # or %. Also return the last of them above the data."""
-    marked = {place for place, line in enumerate(lines) if line.lstrip().startswith(("#", "%"))}
+    """Blank the lines that begin with #, % or a code fence. Also return the last above the data."""
+    marked = {place for place, line in enumerate(lines) if _COMMENT.match(line)}
     others = [line.strip() for i, line in enumerate(lines) if i not in marked and line.strip()]
-    tight = [place for place in sorted(marked) if re.match(r"\s*.\w", lines[place])]
+    tight = [place for place in sorted(marked) if re.match(r"\s*[#%]\w", lines[place])]
     if tight and not (others and all(line[0].isdigit() for line in others[1:] or others)):
         if not any(re.search(r"[,;\s|][#%]\w", line) for line in lines):
             raise InputError(
@@ -122,6 +129,8 @@ def _columns(rows: Rows, comment: list[str], path: Path) -> tuple[list[str], int
         weights = all(is_number(row[2]) for row in (first, *rest) if row[2])
         return ["source", "target", "weight" if weights else "label"], 0
     above_numbers = width == 2 and all(is_number(cell) for row in rest for cell in row[:2])
+    if {"graph", "weight"} & set(map(_role, ends)):
+        raise InputError(f"{path}, row {number}, does not name both ends of an edge; {_NAME_THEM}.")
     if above_numbers or _role(first[2]) in ("weight", "label"):
         return ["source", "target", _role(first[2])], number
     raise InputError(f"{path}, row {number}, could be a header or an edge; {_NAME_THEM}.")

@@ -131,7 +131,8 @@ def write_graphs(graphs: nx.Graph | Iterable[nx.Graph], path: str | Path) -> Non
 def _changed(graphs: list[nx.Graph], draft: Path) -> str | None:
     """Read a file back, since names and values can be any text, and name what did not survive."""
     try:
-        copies = _read(draft)
+        with warnings.catch_warnings(action="ignore"):
+            copies = _read(draft)
     except InputError:
         return "a name or value that the format cannot spell"
     if len(copies) != len(graphs):

@@ -11,7 +11,7 @@ from gnf_jax.errors import InputError
 MAX_ITEMS = 10_000_000  # networkx needs a few hundred bytes for each node or edge
 
 # As programs print whole numbers: 7, 7.0 or 7.000e+00, but never 007.
-_WHOLE = re.compile(r"(0|-?[1-9]\d{0,18})(?:\.0+)?|(-?\d\.\d+e\+(?:0\d|1[0-4]))", re.ASCII)
+_WHOLE = re.compile(r"(0|-?[1-9]\d{0,18})(?:\.0+)?|(-?\d(?:\.\d+)?[eE]\+(?:0\d|1[0-4]))", re.ASCII)
 
 
 def check_size(nodes: int, edges: int, path: str | Path) -> None:

@@ -100,7 +100,7 @@ def _numbers(data: bytes, whole: bool, where: str) -> np.ndarray:
     try:
         text = data.decode("utf-8-sig").replace(",", " ")
         with warnings.catch_warnings(action="ignore"):  # that an empty file is empty
-            values = np.loadtxt(io.StringIO(text, newline=None), ndmin=2)
+            values = np.loadtxt(io.StringIO(text, newline=None), comments="# ", ndmin=2)
     except ValueError as error:
         cause = str(error).partition("; use")[0].rstrip(".")
         raise InputError(f"{where} must be numbers and commas, in ASCII: {cause}.") from None
@@ -111,9 +111,10 @@ def _numbers(data: bytes, whole: bool, where: str) -> np.ndarray:
 
 def _checked(edges: np.ndarray, owners: np.ndarray, path: Path) -> np.ndarray:
     """Return the edges with nodes counted from 0."""
-    if len(edges) and edges.shape[1] != 2:
+    if not len(edges):
+        raise InputError(f"{path}: NAME_A.txt holds no edges; copy it again.")
+    if edges.shape[1] != 2:
         raise InputError(f"{path}: NAME_A.txt must hold two node numbers on each line.")
-    edges = edges.reshape(-1, 2)
     for node in edges[(edges < 1) | (edges > len(owners))][:1]:
         raise InputError(f"{path}: an edge names node {node}, but nodes are 1 to {len(owners)}.")
     for u, v in edges[owners[edges[:, 0] - 1] != owners[edges[:, 1] - 1]][:1]:

@@ -13,6 +13,8 @@ from hypothesis import strategies as st
 import gnf_jax as gj
 from gnf_jax.data import check_writable
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*(isolated node|among numbers)")
+
 
 @pytest.fixture
 def read(tmp_path):
@@ -285,3 +287,61 @@ def test_a_tu_set_as_a_folder_a_file_or_a_zip(tmp_path):
 def test_a_damaged_tu_set_is_named(tmp_path, changes, message):
     with pytest.raises(gj.InputError, match=message):
         gj.read_graphs(tu_folder(tmp_path, **changes))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'source,target,weight\n1,2,0.5\n2,3,"2,000"\n',
+        "source;target;weight\n1;2;0,5\n2;3;2.000\n",
+        "source\ttarget\tweight\n1E+00\t2\t0,5\n2.0E+00\t3\t2\u00a0000\n",
+        "```csv\nsource,target,weight\n1,2,.5\n2,3,2e3\n```\n",
+    ],
+)
+def test_numbers_as_spreadsheets_write_them(read, content):
+    expected = nx.Graph([(1, 2, {"weight": 0.5}), (2, 3, {"weight": 2000})])
+    assert_same(read("a.csv", content), [expected])
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("1,2\n#DIV/0!,3", "row 3, has '#DIV/0!' as its source or target"),
+        ("1,2\n2,NA", "row 3, has 'NA'"),
+        ("1,2,0.5\n2,3,n/a", "row 3, has the weight 'n/a'"),
+        ('1,2,5\n2,3,"2,000"', "'2,000' could have a decimal mark or a thousands mark; write"),
+    ],
+)
+def test_a_cell_without_a_clear_value_is_named(read, rows, message):
+    with pytest.raises(gj.InputError, match=message):
+        read("a.csv", f"source,target,weight\n{rows}\n")
+
+
+def test_the_graph_column_is_checked_like_the_ids(read):
+    expected = [nx.path_graph([1, 2, 3]), nx.path_graph([1, 2])]
+    assert_same(read("a.csv", "graph,u,v\n0,1,2\n0.0,2,3\n1,1,2\n"), expected)
+    with pytest.raises(gj.InputError, match="row 4, has 'NaN' as its graph"):
+        read("b.csv", "graph,u,v\n0,1,2\n1,2,3\nNaN,1,2\n")
+    with pytest.raises(gj.InputError, match="does not name both ends"):
+        read("c.csv", "graph,target\n0,1\n0,2\n")
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("1,2\n2,3x", "row 3, has '3x' among numbers"),
+        ("NA,Bob\nBOB,Ann", "'BOB', which is read as different from 'Bob'"),
+        ("a,b,single\nb,c,Single", "'Single', which is read as different"),
+        ("a,b\nb,c\nEnd of export", "row 4, has no target"),
+    ],
+)
+def test_a_likely_slip_is_read_as_typed_with_a_warning(read, rows, message):
+    with pytest.warns(UserWarning, match=message):
+        read("a.csv", f"source,target,label\n{rows}\n")
+
+
+@pytest.mark.parametrize(("edges", "message"), [("", "no edges"), ("#REF!, 2\n2, 1", "#REF!")])
+def test_tu_edges_are_never_lost_silently(read, tmp_path, edges, message):
+    (tmp_path / "T_graph_indicator.txt").write_text("1\n1\n")
+    with pytest.raises(gj.InputError, match=message):
+        read("T_A.txt", edges)
