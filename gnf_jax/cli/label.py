@@ -94,8 +94,14 @@ def _fit_file(
     if graph is not None and options.id is None:
         _refuse_rival_ids(table, columns)
     print(summarize(table, columns), flush=True)
-    model.set_params(unlabeled=None).fit(table, labels, graph, checkpoints=checkpoints)
     blank = int(labels.isna().sum())
+    if not blank:
+        print(
+            "Every row has a label and will keep it, so only the graph is learned. "
+            "Blank the labels to be predicted, or name their marker with --unlabeled.",
+            flush=True,
+        )
+    model.set_params(unlabeled=None).fit(table, labels, graph, checkpoints=checkpoints)
     return _Outcome(
         ids=table.index,
         metrics={
@@ -103,9 +109,7 @@ def _fit_file(
             "unlabelled_rows": blank,
             "file": {**dataclasses.asdict(options), **table.attrs, "target": labels.name},
         },
-        summary=f"Labelled {blank:,} rows from the other {len(table) - blank:,}."
-        if blank
-        else "Every row already had a label, and keeps it; only the graph is new.",
+        summary=f"Labelled {blank:,} rows from the other {len(table) - blank:,}.",
     )
 
 

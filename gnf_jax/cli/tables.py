@@ -32,7 +32,8 @@ class TableOptions:
     encoding: str | None = None
 
 
-Table = Annotated[TableOptions, tyro.conf.arg(name="")]
+# "None" on the command line is a label or a column's name, not Python's None.
+Table = Annotated[TableOptions, tyro.conf.arg(name=""), tyro.conf.DisallowNone]
 DEFAULTS = TableOptions()
 
 

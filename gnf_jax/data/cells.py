@@ -97,12 +97,13 @@ def _from_workbook(data: bytes, path: str | Path) -> pd.DataFrame:
     sheets = [sheet for sheet in sheets if sheet.height]
     if not sheets:
         return pd.DataFrame()
+    sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)  # not a cover or notes
     if len(sheets) > 1:
-        message = f"{path} has {len(sheets)} sheets; reading the first, {sheets[0].name!r}."
+        message = f"{path} has {len(sheets)} sheets; reading only the largest, {sheet.name!r}."
         warnings.warn(message, stacklevel=3)
-    rows = sheets[0].to_python(skip_empty_area=False)
+    rows = sheet.to_python(skip_empty_area=False)
     cells = pd.DataFrame([[_as_typed(cell) for cell in row] for row in rows], dtype="str")
-    cells.attrs = {"format": "workbook", "sheet": sheets[0].name}
+    cells.attrs = {"format": "workbook", "sheet": sheet.name}
     return cells
 
 

@@ -2,7 +2,9 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
+from gnf_jax.data.numerals import matches
 from gnf_jax.errors import InputError
 
 _TIME = r"([T ,]+\d\d?:\d\d.*)?"
@@ -15,19 +17,19 @@ _WHOLE_DATE = (
 )
 
 
-def parse_dates(text: pd.Series, day_first: bool | None) -> np.ndarray:
+def parse_dates(cells: pa.Array, day_first: bool | None) -> np.ndarray:
     """Return each cell's time, in UTC if it names a zone, or NaT.
 
     Day and month are in the order under which more cells are dates. `day_first` settles a tie.
 
-    >>> parse_dates(pd.Series(["1/2/24", "13/2/24"]), None).astype("M8[D]")
+    >>> parse_dates(pa.array(["1/2/24", "13/2/24"]), None).astype("M8[D]")
     array(['2024-02-01', '2024-02-13'], dtype='datetime64[D]')
     """
-    times = np.full(len(text), np.datetime64("NaT", "us"))
-    likely = text.str.fullmatch(_WHOLE_DATE).to_numpy(bool)
+    times = np.full(len(cells), np.datetime64("NaT", "us"))
+    likely = matches(cells, _WHOLE_DATE)
     if not likely.any():
         return times
-    text = text[likely]
+    text = pd.Series(cells.filter(likely), dtype="str")
     for years, century in ((r"69|[7-9]\d", 19), (r"\d\d", 20)):  # as POSIX reads two digits
         text = text.str.replace(
             rf"^(\d\d?[./ -]+\w+[./ -]+)({years})([T ,]|$)", rf"\g<1>{century}\2\3", regex=True

@@ -1,5 +1,6 @@
 """Dividing delimited text into cells."""
 
+import contextlib
 import csv
 import io
 import re
@@ -8,12 +9,14 @@ from typing import Any
 
 import clevercsv
 import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
 
 from gnf_jax.errors import InputError
 
 MAX_COLUMNS = 50_000
 _SEPARATORS = ",;\t|"
-_SAMPLE_LINES, _SAMPLE_CHARACTERS = 60, 50_000
+_SAMPLE_LINES, _SAMPLE_CHARACTERS = 60, 3000
 _TOO_LONG = "more cells than the rows above; put quotes around any cell that holds"
 
 
@@ -30,14 +33,7 @@ def split_cells(text: str, path: str | Path) -> pd.DataFrame:
         width = max(map(len, csv.reader(io.StringIO(sample), **dialect)))
         if width > MAX_COLUMNS:
             raise InputError(f"{path} has {width:,} columns; the limit is {MAX_COLUMNS:,}.")
-        cells = pd.read_csv(
-            io.BytesIO(text.encode()),
-            names=range(width),
-            dtype="str",
-            na_filter=False,
-            skip_blank_lines=False,
-            **dialect,
-        )
+        cells = _split(text.encode(), width, separator)
     except (csv.Error, pd.errors.ParserError) as error:
         if line := re.search(r"fields in line (\d+)", str(error)):
             raise InputError(f"{path}, row {line[1]}, has {_TOO_LONG} {separator!r}.") from None
@@ -52,6 +48,30 @@ def split_cells(text: str, path: str | Path) -> pd.DataFrame:
             raise InputError(f"{path} ends in the middle of row {len(cells)}; copy it again.")
     cells.attrs = {"format": "text", "separator": separator}
     return cells
+
+
+def _split(data: bytes, width: int, separator: str) -> pd.DataFrame:
+    """Use Arrow, which is several times faster, unless rows are uneven or quotes padded or odd."""
+    names = list(map(str, range(width)))
+    if b'"' not in data or (b' "' not in data and data.count(b'"') % 2 == 0):
+        with contextlib.suppress(pa.ArrowInvalid):
+            return pyarrow.csv.read_csv(
+                pa.BufferReader(data),
+                pyarrow.csv.ReadOptions(
+                    column_names=names, use_threads=False, block_size=len(data) + 1
+                ),
+                pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+            ).to_pandas()
+    return pd.read_csv(
+        io.BytesIO(data),
+        sep=separator,
+        names=names,
+        dtype="str",
+        na_filter=False,
+        skipinitialspace=True,
+        skip_blank_lines=False,
+    )
 
 
 def _first_lines(text: str) -> str:

@@ -1,32 +1,39 @@
 """Finding a table's header among a file's first rows, and its columns by name."""
 
 import difflib
+import re
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from gnf_jax.data.numerals import parse_numbers
 from gnf_jax.data.values import MISSING, fold
 from gnf_jax.errors import InputError
 
 _SAMPLE_ROWS = 100
-_FOOTERS = {"total", "totals", "grand total", "sum", "summe", "gesamt", "totaal", "totale", "```"}
+_FOOTER = re.compile(
+    r"((grand )?totals?|sum|summe|gesamt|totaal|totale|average|mean):?"
+    r"|(source|note|quelle)s?:.*|```"
+)
 
 
 def apply_header(cells: pd.DataFrame) -> tuple[pd.DataFrame, int]:
     """Return the rows below the header with their columns named, and the header's row number.
 
-    A title or notes above the header are passed over. A column without a name is called
-    "column N", or dropped if it is empty as well.
+    A title or notes above the header are passed over, and so is a row of dashes below it. A
+    column without a name is called "column N", or dropped if it is empty as well.
     """
     sample = cells.iloc[:_SAMPLE_ROWS].to_numpy()
     top = _header_position(sample != "")
     names, body = sample[top], cells.iloc[top + 1 :]
+    if len(body) and re.fullmatch("[-=:]+", "".join(body.iloc[0])):
+        body = body.iloc[1:]
     if body.empty:
         raise InputError("There are no rows below the header; export the table again.")
-    if _is_data(names, sample[top + 1 :]):
+    if _is_data(names, body.iloc[:_SAMPLE_ROWS].to_numpy()):
         raise InputError(
             f"Row {cells.index[top]} looks like data; put a row with a name for every column "
             "above it."
@@ -85,9 +92,9 @@ def _header_position(filled: np.ndarray) -> int:
 
 def _is_data(names: np.ndarray, below: np.ndarray) -> bool:
     rows = np.vstack([names, below[:10]])
-    text = pd.Series(rows.ravel(), dtype="str")
     # Either decimal mark will do, cell by cell.
-    numbers = parse_numbers(text.str.replace(",", "."), ".").reshape(rows.shape)
+    cells = pa.array([cell.replace(",", ".") for cell in rows.flat])
+    numbers = parse_numbers(cells, ".").reshape(rows.shape)
     is_number = ~np.isnan(numbers)
     is_word = ~is_number[0] & ~np.isin(names, MISSING)
     if (is_word & (is_number[1:].mean(0) > 0.5)).any():
@@ -104,5 +111,5 @@ def _refuse_footer(body: pd.DataFrame) -> None:
     last = body.iloc[-1]
     place = (last != "").argmax()
     word = last.iloc[place]
-    if fold(word).rstrip(":") in _FOOTERS and (body.iloc[:, place] == word).sum() == 1:
+    if _FOOTER.fullmatch(fold(word)) and (body.iloc[:, place] == word).sum() == 1:
         raise InputError(f"Row {last.name}, {word!r}, is a footer and not data; remove it.")

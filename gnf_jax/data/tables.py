@@ -6,13 +6,17 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from gnf_jax.data.cells import read_cells
 from gnf_jax.data.header import apply_header, choices, find_column
 from gnf_jax.data.numerals import Decimal, decimal_mark
 from gnf_jax.data.values import MISSING, fold, parse_column
 from gnf_jax.errors import InputError
+
+_SAMPLE_CELLS = 5000
 
 
 def read_table(
@@ -101,16 +105,29 @@ def _parse(
         raise InputError("No column is left to describe the rows; check the file's separator.")
     # Decimal commas go with semicolons, tabs and bars, so only those leave room for doubt.
     usual: Decimal | None = "." if how.get("separator", ",") == "," else None
-    decimal = decimal or decimal_mark(body.drop(columns=as_typed)) or usual
+    sample = body.iloc[: _SAMPLE_CELLS // body.shape[1] + 1].drop(columns=as_typed).to_numpy()
+    decimal = decimal or decimal_mark(pa.array(sample.ravel(), pa.string())) or usual
     columns = {
         name: text.where(text != "").astype("category")
         if name in as_typed
         else parse_column(text, decimal, day_first)
         for name, text in body.items()
     }
+    numbers = [column.to_numpy() for column in columns.values() if column.dtype.kind in "if"]
+    sums = [_ends_in_its_sum(values) for values in numbers if not np.isnan(values[-1])]
+    if 2 * sum(sums) > len(sums):
+        raise InputError(f"Row {body.index[-1]} is the sum of the rows above; remove it.")
     table = pd.DataFrame(columns, copy=False).set_axis(ids)
     table.attrs = how
     return table
+
+
+def _ends_in_its_sum(values: np.ndarray) -> bool:
+    """A total stands well above its terms; anything less could be chance."""
+    terms, last = values[:-1], values[-1]
+    if len(terms) < 5 or (abs(terms) >= abs(last) / 2).any():
+        return False
+    return bool(np.isclose(np.nansum(terms), last, rtol=1e-4))
 
 
 def _default_target(body: pd.DataFrame) -> str:

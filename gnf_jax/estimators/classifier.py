@@ -168,6 +168,7 @@ class LDSClassifier(BaseEstimator):
             "start": "nearest neighbours" if graph is None else "given graph",
             "start_edges_read": int(start.n_edge.sum()),
             "start_pairs": problem.pairs.num_listed,
+            "block_rows": len(problem.pairs.rows),
             "expected_edges": float(self.graph_.sum() / 2),
             "episodes": int(np.isfinite(result.history["score"]).sum()),
             "outer_steps": int(result.steps),

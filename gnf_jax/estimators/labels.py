@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from gnf_jax.data.numerals import parse_numbers
 from gnf_jax.data.values import fold
@@ -43,7 +44,7 @@ def encode_labels(y: Any, unlabeled: Any = "auto") -> tuple[np.ndarray, np.ndarr
     if is_text.any():
         known = _one_spelling(known.map(str))
     classes, codes = np.unique(np.array(known.tolist()), return_inverse=True)
-    numbers = parse_numbers(pd.Series(classes, dtype="str"), ".")
+    numbers = parse_numbers(pa.array(list(map(str, classes)), pa.string()), ".")
     if not np.isnan(numbers).any() and (numbers != np.round(numbers)).any():
         raise InputError("The labels are fractions; LDS needs classes, not measurements.")
     if len(classes) < 2:
