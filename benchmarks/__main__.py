@@ -10,7 +10,7 @@ BENCHMARKS = {
     "aggregation": "kernels:aggregation",
     "lds-step": "lds:step",
     "lds-accuracy": "lds:accuracy",
-    "generator": "generator:paper",
+    "generator": "generator:quality",
     "grevnet-memory": "depth:memory",
     "grevnet-depth": "depth:thousand_steps",
     "grevnet-speed": "speed:against_pyg",

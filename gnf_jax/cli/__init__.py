@@ -15,7 +15,7 @@ import tyro
 
 from gnf_jax.cli.demo import demo
 from gnf_jax.cli.evaluate import evaluate
-from gnf_jax.cli.generate import fit_generator, sample
+from gnf_jax.cli.generate import fit_generator, sample, score
 from gnf_jax.cli.inspect import inspect
 from gnf_jax.cli.label import label
 from gnf_jax.errors import InputError, TrainingError
@@ -25,6 +25,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "label": label,
     "fit-generator": fit_generator,
     "sample": sample,
+    "score": score,
     "evaluate": evaluate,
     "inspect": inspect,
 }
@@ -36,6 +37,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if arguments == ["--version"]:
         print(f"gnf-jax {metadata.version('gnf_jax')}")
         return
+    if isinstance(sys.stdout, io.TextIOWrapper):  # users' text, where the locale cannot spell it
+        sys.stdout.reconfigure(errors="backslashreplace")
     command = _parse(arguments or ["--help"])
     try:
         with warnings.catch_warnings():

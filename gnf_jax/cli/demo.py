@@ -1,7 +1,7 @@
 """`gnf-jax demo`."""
 
 
-def demo(seed: int = 0, generator_steps: int = 4500) -> None:
+def demo(seed: int = 0, generator_steps: int = 4000) -> None:
     """Run both methods on built-in data, in about two minutes. Nothing is downloaded or written.
 
     Args:
@@ -31,15 +31,14 @@ def demo(seed: int = 0, generator_steps: int = 4500) -> None:
     print("2. A graph normalizing flow learns to generate graphs of two communities.", flush=True)
     real = community_graphs(100, seed)
     generator = GraphGenerator(steps=generator_steps, random_state=seed, verbose=True).fit(real)
-    error = generator.report_["held_out_edge_error"]
-    print(f"   {error:.1%} of held-out edges are reconstructed wrongly.\n")
+    print()
 
     def modularity(graph: nx.Graph) -> float:
         halves = nx.community.kernighan_lin_bisection(graph, seed=0)
         return nx.community.modularity(graph, halves) if graph.size() else 0.0
 
-    print(f"   {'mean':8}{'edges':>8}{'clustering':>12}{'two-way modularity':>20}")
+    print(f"   {'mean':8}{'edges':>8}{'clustering':>12}{'connected':>11}{'two-way modularity':>20}")
     for name, graphs in (("real", real), ("sampled", generator.sample(100))):
-        statistics = [(g.size(), nx.average_clustering(g), modularity(g)) for g in graphs]
-        edges, clustering, split = np.mean(statistics, axis=0)
-        print(f"   {name:8}{edges:8.1f}{clustering:12.2f}{split:20.2f}")
+        measures = nx.number_of_edges, nx.average_clustering, nx.is_connected, modularity
+        edges, clustering, connected, split = (np.mean(list(map(fn, graphs))) for fn in measures)
+        print(f"   {name:8}{edges:8.1f}{clustering:12.2f}{connected:11.0%}{split:20.2f}")

@@ -1,7 +1,6 @@
 """The graph6 format: simple undirected graphs without labels, one to a line."""
 
 from pathlib import Path
-from typing import Any
 
 import networkx as nx
 
@@ -39,12 +38,3 @@ def render(graphs: list[nx.Graph]) -> bytes:
         ordered.add_edges_from(graph.edges)
         lines.append(nx.to_graph6_bytes(ordered, header=False))
     return b"".join(lines)
-
-
-def __getattr__(name: str) -> Any:
-    """`sample` reaches the general writer through this module."""
-    if name not in ("check_suffix", "write_graphs"):
-        raise AttributeError(name)
-    from gnf_jax.data import graph_files
-
-    return graph_files.check_writable if name == "check_suffix" else graph_files.write_graphs

@@ -1,4 +1,4 @@
-"""Writing labels and a learned graph as CSV, under the rows' own ids."""
+"""Writing labels, a learned graph and scores as CSV, under the rows' own ids."""
 
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,12 @@ def write_edges(ids: Any, graph: Any, path: Path) -> None:
     ids, upper = _inert(ids), scipy.sparse.triu(graph, format="csr").tocoo()
     table = {"source": ids[upper.row], "target": ids[upper.col], "probability": upper.data}
     pd.DataFrame(table).to_csv(path, index=False)
+
+
+def write_scores(names: Any, scores: pd.DataFrame, path: Path) -> None:
+    """Write a row per graph, after its position and any name that it has."""
+    table = pd.DataFrame({"name": _inert(names)}).join(scores) if any(names) else scores
+    table.to_csv(path, index_label="graph")
 
 
 def _inert(values: Any) -> Any:

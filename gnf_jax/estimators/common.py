@@ -20,9 +20,9 @@ def check_settings(estimator: Any, *counts: str) -> None:
         check_count(name, getattr(estimator, name))
 
 
-def check_count(name: str, value: Any) -> None:
-    if not isinstance(value, numbers.Integral) or not 1 <= int(value) <= 10**7:
-        raise InputError(f"{name} must be a whole number from 1 to 10,000,000; got {value!r}.")
+def check_count(name: str, value: Any, least: int = 1, most: int = 10**7) -> None:
+    if not isinstance(value, numbers.Integral) or not least <= int(value) <= most:
+        raise InputError(f"{name} must be a whole number from {least} to {most:,}; got {value!r}.")
 
 
 def check_seed(seed: Any) -> None:

@@ -1,80 +1,89 @@
 """`GraphGenerator`: learn a collection of graphs, and sample new ones like them."""
 
-import functools
-import itertools
-from collections.abc import Iterable
+import warnings
+from collections.abc import Hashable
 from pathlib import Path
 from typing import Any, Literal, Self
 
 import jax
 import networkx as nx
 import numpy as np
-from jraph import GraphsTuple
+import pandas as pd
+import scipy.special
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from gnf_jax import generation
 from gnf_jax.errors import InputError
-from gnf_jax.estimators.common import (
-    check_count,
-    check_seed,
-    check_settings,
-    checkpoints_for,
-    require_progress,
-)
+from gnf_jax.estimators.anomalies import Calibration
+from gnf_jax.estimators.common import check_count, check_seed, checkpoints_for, require_progress
+from gnf_jax.estimators.recipes import RECIPES, Graphs, Joint, Settings, TwoStage
 from gnf_jax.estimators.storage import Saved, write_model
-from gnf_jax.estimators.structures import simple_graphs
-from gnf_jax.flows import GraphFlow
-from gnf_jax.graph import make_batches, map_graphs
-from gnf_jax.nn import Block
-from gnf_jax.training import Algorithm, Result, cosine_adam, fit
+from gnf_jax.estimators.structures import MAX_NODES, Vocabulary, simple_graphs
+from gnf_jax.training import Result, fit
 
-# Small collections are shuffled into about this many graphs' worth of different batches.
-_BATCHED_GRAPHS = 1000
+_BOUND_DRAWS = 4
+_PATIENCE = 6
+_MOST_HELD_OUT = 256
+# Calibration scores at most this many graphs, or this many pairs of nodes but at least 24 graphs.
+_CALIBRATION_GRAPHS, _CALIBRATION_PAIRS = 512, 500_000
 
 
 class GraphGenerator(BaseEstimator):
-    """Generates undirected graphs with an auto-encoder and a flow (Liu et al., 2019).
+    """Generates undirected graphs with an encoder, a flow over node latents, and a decoder.
 
-    The auto-encoder learns to place nodes so that neighbours are close; the flow then learns the
-    distribution of those point sets. Only structure is learned: labels and weights are not.
+    The attribute `label` of nodes and of edges is generated with the structure, and that of a graph
+    is its class. Settings left as None follow from the preset and the sizes of the graphs.
 
     Args:
-        preset: The method's settings; "paper" is the published two stages, at widths for a CPU.
-        steps: Training steps in all: a third for the auto-encoder, and the rest for the flow.
-        latent_width: The dimension of the embeddings. More reconstruct better and sample worse.
-        width: The hidden width of both networks; a multiple of 4.
-        flow_steps: The flow's depth.
+        preset: "default" trains a `gj.generation.GraphVAE`. "paper" is the two stages of Liu et
+            al. (2019), which learn structure alone and give no likelihood.
+        steps: Train exactly this many steps. By default training may also stop early.
         batch_size: Graphs per step.
+        latent_width: The dimension of a node's latent.
+        width: The hidden width; a multiple of 4.
+        num_layers: Message-passing layers in the encoder, and in the decoder.
+        flow_steps: The flow's depth. In the default preset, 0 gives a plain Gaussian.
+        num_rounds: In how many rounds the default's decoder decides a graph.
+        labels: Whether to learn labels and classes.
         symmetrize: Accept directed graphs, ignoring direction.
         random_state: Decides all randomness.
         verbose: Show progress.
 
     Attributes:
+        settings_: The settings that were used.
+        vocabulary_: The labels of `nodes` and of `edges`, and the `classes`.
         sizes_: The training graphs' node counts, from which samples draw theirs.
-        params_: The weights of the "encoder" and of the "flow".
-        report_: The reconstruction error on graphs held out from the auto-encoder, and timings.
+        held_out_: The positions of the graphs that were held out, to select and stop by.
+        params_: The weights.
+        history_: Each stage's loss and held-out score per step. It is not saved.
+        report_: Counts, timings, and how well the held-out graphs are modelled.
     """
 
     def __init__(
         self,
-        preset: Literal["paper"] = "paper",
+        preset: Literal["default", "paper"] = "default",
         *,
-        steps: int = 9000,
-        latent_width: int = 6,
-        width: int = 48,
-        flow_steps: int = 10,
-        batch_size: int = 8,
+        steps: int | None = None,
+        batch_size: int | None = None,
+        latent_width: int | None = None,
+        width: int | None = None,
+        num_layers: int | None = None,
+        flow_steps: int | None = None,
+        num_rounds: int | None = None,
+        labels: bool = True,
         symmetrize: bool = False,
         random_state: int = 0,
         verbose: bool = False,
     ) -> None:
         self.preset = preset
         self.steps = steps
+        self.batch_size = batch_size
         self.latent_width = latent_width
         self.width = width
+        self.num_layers = num_layers
         self.flow_steps = flow_steps
-        self.batch_size = batch_size
+        self.num_rounds = num_rounds
+        self.labels = labels
         self.symmetrize = symmetrize
         self.random_state = random_state
         self.verbose = verbose
@@ -83,124 +92,209 @@ class GraphGenerator(BaseEstimator):
         """Train on networkx graphs, `GraphsTuple`s, PyG `Data` or adjacency matrices.
 
         Args:
-            graphs: At least two graphs.
+            graphs: At least two graphs, of at most 1,000 nodes each.
             checkpoints: Save training here, and continue from what is here.
             mesh: Train on one batch per device of this mesh at each step.
         """
-        check_settings(self, "steps", "latent_width", "width", "flow_steps", "batch_size")
-        if min(self.steps, self.latent_width) < 2 or self.width % 4:
-            raise InputError("steps and latent_width must be 2 or more, and width a multiple of 4.")
         graphs = simple_graphs(graphs, self.symmetrize)
-        if len(graphs) < 2 or not any(graph.n_edge[0] for graph in graphs):
+        if len(graphs) < 2 or not any(graph.size() for graph in graphs):
             raise InputError(
                 "A generator needs at least two graphs, and some edges, to learn from."
             )
-        order = np.random.default_rng(self.random_state).permutation(len(graphs))
-        held_out, seen = (
-            [graphs[i] for i in part] for part in np.split(order, [-(-len(order) // 10)])
-        )
+        sizes = np.array([len(graph) for graph in graphs])
+        settings, joint = self._settings_for(sizes), self.preset == "default"
+        vocabulary = Vocabulary.of(graphs) if self.labels and joint else Vocabulary()
+        coded = [vocabulary.encode(graph) for graph in graphs]
+        rng = np.random.default_rng(self.random_state)
+        held_out, seen = _hold_out(sizes, rng)
         store = checkpoints_for(self, checkpoints)
-        keys = iter(jax.random.split(jax.random.key(self.random_state)))
+        keys = iter(jax.random.split(jax.random.key(self.random_state), 3))
+        stages: dict[str, Result] = {}
 
-        def train(name: str, algorithm: Algorithm, graphs: list[GraphsTuple], steps: int) -> Result:
-            shuffles = min(-(-_BATCHED_GRAPHS // len(graphs)), 16)
-            batches = make_batches(graphs, self.batch_size, dense=True, shuffles=shuffles)
-            result = fit(
-                algorithm,
-                batches,
-                next(keys),
-                steps=steps,
+        def fit_fn(name: str, *arguments: Any, **options: Any) -> Result:
+            stages[name] = fit(
+                *arguments,
+                next(keys),  # type: ignore[misc]
+                **options,
+                patience=_PATIENCE if joint and self.steps is None else None,
                 progress=self.verbose and name,
                 checkpoints=store and store.within(name),
                 mesh=mesh,
             )
-            require_progress(result)
-            return result
+            require_progress(stages[name])
+            return stages[name]
 
-        steps = -(-self.steps // 3)
-        algorithm = generation.autoencoder_algorithm(self._encoder, cosine_adam(3e-3, steps))
-        first = train("auto-encoder", algorithm, seen, steps)
-        steps = self.steps - steps
-        algorithm = generation.embedding_flow_algorithm(
-            self._flow, self._encoder, first.state.params, cosine_adam(2e-3, steps)
+        parts = ([coded[i] for i in part] for part in (seen, held_out))
+        params = RECIPES[self.preset](settings, vocabulary).train(fit_fn, next(keys), *parts)
+        self.params_, self.settings_, self.vocabulary_ = (
+            jax.device_get(params),
+            settings,
+            vocabulary,
         )
-        second = train("flow", algorithm, graphs, steps)
-
-        self.params_ = jax.device_get({"encoder": first.state.params, "flow": second.state.params})
-        self.sizes_ = np.array([graph.n_node[0] for graph in graphs])
-        self.report_ = {
-            "graphs": len(graphs),
-            "held_out_graphs": len(held_out),
-            "held_out_edge_error": self.reconstruction_error(held_out * 8),
-            "steps": int(first.steps + second.steps),
-            "train_seconds": first.train_seconds + second.train_seconds,
-            "compile_seconds": first.compile_seconds + second.compile_seconds,
-        }
+        self.sizes_, self.held_out_ = sizes, np.sort(held_out)
+        self._classes = np.concatenate([graph.globals for graph in coded])
+        self._calibration = self._calibrate(coded, held_out, seen) if joint else None
+        self.history_ = {name: stage.history for name, stage in stages.items()}
+        self.report_: dict[str, Any] = {"graphs": len(graphs), "held_out_graphs": len(held_out)}
+        if joint:
+            best, scores = int(stages["generator"].best_step), self.history_["generator"]["score"]
+            self.report_ |= {"best_step": best, "held_out_nats_per_node": -float(scores[best - 1])}
+        else:
+            repeated = [graphs[i] for i in held_out] * 8
+            self.report_["held_out_edge_error"] = self.reconstruction_error(repeated)
+        for name in ("steps", "train_seconds", "compile_seconds"):
+            self.report_[name] = np.sum([getattr(stage, name) for stage in stages.values()]).item()
         return self
 
-    def sample(self, n: int = 1, *, random_state: int | None = None) -> list[nx.Graph]:
-        """Return `n` new graphs, unfiltered. The seed defaults to the generator's own."""
-        check_is_fitted(self, "params_")
-        seed = self.random_state if random_state is None else random_state
+    def sample(
+        self,
+        n: int = 1,
+        *,
+        size: int | None = None,
+        graph_class: Hashable = None,
+        random_state: int | None = None,
+    ) -> list[nx.Graph]:
+        """Return `n` new graphs, unfiltered.
+
+        Args:
+            n: How many.
+            size: Their node count. By default each takes that of a random training graph.
+            graph_class: Their class. By default each takes that of the same training graph.
+            random_state: The seed; by default the generator's own.
+        """
+        recipe, seed = self._recipe, self.random_state if random_state is None else random_state
         check_count("The number of samples", n)
         check_seed(seed)
-        sizes = np.random.default_rng(seed).choice(self.sizes_, n).tolist()
-        key = jax.random.key(seed)
-        return _to_networkx(generation.sample_graphs(self._flow, self.params_["flow"], key, sizes))
+        pool = np.arange(len(self.sizes_))
+        if graph_class is not None:
+            pool = pool[self._classes == self.vocabulary_.class_code(graph_class)]
+        if size is not None:
+            check_count("size", size, most=MAX_NODES)
+            known = self.sizes_[pool]
+            pool = pool[np.abs(known - size) == np.abs(known - size).min()]
+            if not known.min() <= size <= known.max():
+                trained = f"The generator learned from {known.min()} to {known.max()} nodes"
+                warnings.warn(f"{trained}; graphs of {size} may be unlike those.", stacklevel=2)
+        chosen = np.random.default_rng(seed).choice(pool, n)
+        sizes = self.sizes_[chosen] if size is None else np.full(n, size)
+        blank = {size: Vocabulary().encode(nx.empty_graph(size)) for size in set(sizes.tolist())}
+        classes = self._classes[chosen, None]
+        blanks = [blank[size]._replace(globals=c) for size, c in zip(sizes, classes, strict=True)]
+        return self._decode(recipe.sample(self.params_, jax.random.key(seed), blanks), blanks)
+
+    def score_samples(self, graphs: Any) -> np.ndarray:
+        """Return a lower bound on each graph's log-probability given its size, in nats.
+
+        The probability is that of its labelled adjacency matrix, in any one order of the nodes; its
+        class is ignored. The bound is a random estimate. A label never seen gives minus infinity.
+        """
+        return self._bounds(self._coded(graphs))
+
+    def anomalies(self, graphs: Any) -> pd.DataFrame:
+        """Return each graph's `nodes`, `log_prob_bound`, `anomaly` score and `unseen_size`.
+
+        The score says by how many standard deviations the bound falls short of those of real graphs
+        of that size. It is less certain for a size that no training graph had.
+        """
+        coded = self._coded(graphs)
+        sizes, bounds = np.array([graph.n_node[0] for graph in coded]), self._bounds(coded)
+        assert self._calibration is not None
+        scores, unseen = self._calibration.scores(sizes, bounds), ~np.isin(sizes, self.sizes_)
+        return pd.DataFrame(
+            {"nodes": sizes, "log_prob_bound": bounds, "anomaly": scores, "unseen_size": unseen}
+        )
 
     def encode(self, graphs: Any) -> list[np.ndarray]:
-        """Return each graph's node embeddings. They depend on noise, so only distances matter."""
-        check_is_fitted(self, "params_")
-        key, numbers = jax.random.key(self.random_state), itertools.count()
-
-        def encode_fn(*batch: Any) -> Any:
-            noise_key = jax.random.fold_in(key, next(numbers))
-            return _apply(self._encoder, self.params_["encoder"], noise_key, *batch)
-
-        return map_graphs(encode_fn, simple_graphs(graphs, self.symmetrize), per="node", dense=True)
+        """Return each graph's latents, a row per node in its own order. They depend on noise."""
+        coded = self._coded(graphs)
+        return self._recipe.encode(self.params_, jax.random.key(self.random_state), coded)
 
     def reconstruct(self, graphs: Any) -> list[nx.Graph]:
-        """Encode and decode graphs. Nodes are numbered as by `as_graph`."""
-        return _to_networkx(generation.decode(self.encode(graphs)))
+        """Encode and decode graphs, keeping their nodes' names."""
+        graphs = simple_graphs(graphs, self.symmetrize)
+        coded, key = self._coded(graphs), jax.random.key(self.random_state)
+        copies = self._decode(self._recipe.reconstruct(self.params_, key, coded), coded)
+        return [
+            nx.relabel_nodes(c, dict(enumerate(g))) for c, g in zip(copies, graphs, strict=True)
+        ]
 
     def reconstruction_error(self, graphs: Any) -> float:
         """Return the missing plus the spurious edges after `reconstruct`, per true edge."""
         graphs = simple_graphs(graphs, self.symmetrize)
-        decoded = generation.decode(self.encode(graphs))
-        true = sum(int(graph.n_edge[0]) for graph in graphs)
-        found = sum(a[g.senders, g.receivers].sum() for a, g in zip(decoded, graphs, strict=True))
-        return float((true + sum(a.sum() for a in decoded) - 2 * found) / max(true, 2))
+        wrong = map(nx.symmetric_difference, graphs, self.reconstruct(graphs))
+        return sum(map(nx.number_of_edges, wrong)) / max(sum(map(nx.number_of_edges, graphs)), 1)
 
     def save(self, folder: str | Path) -> None:
         """Write the fitted model to a new folder, which `gj.load` opens."""
         check_is_fitted(self, "params_")
-        arrays = {**self.params_, "sizes": self.sizes_}
-        write_model(
-            Saved(type(self).__name__, self.get_params(), {"report": self.report_}, arrays), folder
-        )
+        attributes = {
+            "settings": self.settings_._asdict(),
+            "vocabulary": self.vocabulary_._asdict(),
+            "report": self.report_,
+        }
+        arrays = {
+            "params": self.params_,
+            "sizes": self.sizes_,
+            "classes": self._classes,
+            "held_out": self.held_out_,
+            "calibration": self._calibration._asdict() if self._calibration else {},
+        }
+        write_model(Saved(type(self).__name__, self.get_params(), attributes, arrays), folder)
 
     @classmethod
     def restore(cls, saved: Saved) -> Self:
-        self = cls(**saved.settings)
-        self.params_ = {name: saved.arrays[name] for name in ("encoder", "flow")}
-        self.sizes_, self.report_ = saved.arrays["sizes"], saved.attributes["report"]
+        self, attributes, arrays = cls(**saved.settings), saved.attributes, saved.arrays
+        self.settings_, self.report_ = Settings(**attributes["settings"]), attributes["report"]
+        self.vocabulary_, self.params_ = Vocabulary(**attributes["vocabulary"]), arrays["params"]
+        self.sizes_, self.held_out_ = arrays["sizes"], arrays["held_out"]
+        self._classes = arrays["classes"]
+        self._calibration = (
+            Calibration(**arrays["calibration"]) if "calibration" in arrays else None
+        )
         return self
 
     @property
-    def _encoder(self) -> generation.Encoder:
-        return generation.Encoder(self.latent_width, self.width)
+    def _recipe(self) -> Joint | TwoStage:
+        check_is_fitted(self, "params_")
+        return (Joint if self._calibration else TwoStage)(self.settings_, self.vocabulary_)
 
-    @property
-    def _flow(self) -> GraphFlow:
-        # Batches this small need little memory, and storing activations is faster than rebuilding.
-        conditioner = Block(self.width, num_heads=2)
-        return GraphFlow(num_steps=self.flow_steps, conditioner=conditioner, reversible=False)
+    def _settings_for(self, sizes: np.ndarray) -> Settings:
+        if self.preset not in RECIPES:
+            raise InputError(f"preset must be 'default' or 'paper'; got {self.preset!r}.")
+        check_seed(self.random_state)
+        given = {name: v for name in Settings._fields if (v := getattr(self, name)) is not None}
+        least = {"steps": 2, "latent_width": 2, "flow_steps": int(self.preset == "paper")}
+        for name, value in given.items():
+            check_count(name, value, least.get(name, 1))
+        if given.get("width", 0) % 4:
+            raise InputError(f"width must be a multiple of 4; got {self.width}.")
+        return RECIPES[self.preset].defaults(sizes)._replace(**given)
+
+    def _coded(self, graphs: Any) -> Graphs:
+        vocabulary = self._recipe.vocabulary
+        return [vocabulary.encode(graph) for graph in simple_graphs(graphs, self.symmetrize)]
+
+    def _decode(self, matrices: list[np.ndarray], like: Graphs) -> list[nx.Graph]:
+        return list(map(self.vocabulary_.decode, matrices, (graph.globals[0] for graph in like)))
+
+    def _bounds(self, coded: Graphs, recipe: Joint | None = None) -> np.ndarray:
+        """Average the probability over a few draws, which tightens the bound."""
+        classless = [graph._replace(globals=np.full(1, -1, np.int32)) for graph in coded]
+        key = jax.random.key(self.random_state)
+        draws = (recipe or self._recipe).bounds(self.params_, key, classless * _BOUND_DRAWS)
+        bounds = scipy.special.logsumexp(draws.reshape(_BOUND_DRAWS, -1), 0, b=1 / _BOUND_DRAWS)
+        possible = [(graph.nodes >= 0).all() and (graph.edges >= 0).all() for graph in coded]
+        return np.where(possible, bounds, -np.inf)
+
+    def _calibrate(self, coded: Graphs, held_out: np.ndarray, seen: np.ndarray) -> Calibration:
+        count = np.clip(_CALIBRATION_PAIRS // np.mean(self.sizes_**2), 24, _CALIBRATION_GRAPHS)
+        chosen = np.r_[held_out[: int(count) // 2], seen][: int(count)]
+        bounds = self._bounds([coded[i] for i in chosen], Joint(self.settings_, self.vocabulary_))
+        return Calibration(self.sizes_[chosen], bounds, np.isin(chosen, held_out))
 
 
-@functools.partial(jax.jit, static_argnums=0)
-def _apply(encoder: generation.Encoder, *arguments: Any) -> Any:
-    return encoder.apply(*arguments)
-
-
-def _to_networkx(matrices: Iterable[np.ndarray]) -> list[nx.Graph]:
-    return [nx.from_numpy_array(matrix, edge_attr=None) for matrix in matrices]
+def _hold_out(sizes: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
+    """Return the positions of a random tenth of the graphs, and of the rest."""
+    order = rng.permutation(len(sizes))
+    order = order[np.argsort(sizes[order] == 0, stable=True)]  # an empty graph has no score
+    return np.split(order, [min(-(-len(order) // 10), _MOST_HELD_OUT)])

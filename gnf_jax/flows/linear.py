@@ -1,4 +1,4 @@
-"""Bijections that apply one affine map to every node."""
+"""Bijections that are affine in the node features."""
 
 import flax.linen as nn
 import jax
@@ -59,3 +59,22 @@ class ChannelMixing(Bijection):
             else:
                 y = x @ (lower @ upper)
         return split(y), jnp.full(len(x), -log_diagonal.sum() if inverse else log_diagonal.sum())
+
+
+class MeanScaling(Bijection):
+    """y = x + (s - 1) mean(x) per channel: it scales each graph's mean node, and nothing else.
+
+    So log|det| = Σ log s, whatever the graph's size. It lets a flow express a constraint on the
+    whole set, such as two clusters of equal size, that couplings take many steps to learn.
+    """
+
+    @nn.compact
+    def transform(
+        self, halves: Halves, graph: GraphsTuple, layout: Layout, inverse: bool
+    ) -> Transformed:
+        x = join(halves)
+        log_scale = self.param("log_scale", nn.initializers.zeros, x.shape[1:], x.dtype)
+        log_scale = -log_scale if inverse else log_scale
+        sizes = jnp.maximum(layout.broadcast(layout.pool(jnp.ones(len(x), x.dtype))), 1)
+        y = x + jnp.expm1(log_scale) * layout.broadcast(layout.pool(x, "mean"))
+        return split(y), log_scale.sum() / sizes

@@ -1,11 +1,13 @@
 """The graph auto-encoder: nodes become points, and nearby points are connected."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int, PRNGKeyArray
+import numpy as np
+from jaxtyping import Array, Float, PRNGKeyArray
 from jraph import GraphsTuple
 
 from gnf_jax.graph import DenseLayout
@@ -58,18 +60,20 @@ class Encoder(nn.Module):
         return layout.mask_nodes(points / (2 * self.latent_width) ** 0.5)
 
 
-def edge_logits(points: Any) -> Any:
-    """Return C (1 - ‖xᵢ - xⱼ‖²), the log-odds of an edge between each two points.
-
-    It takes `[..., points, latent]` to `[..., points, points]`, in JAX or in NumPy.
-    """
+def squared_distances(points: Any) -> Any:
+    """Take `[..., points, width]` to `[..., points, points]`, in JAX or in NumPy."""
     squares = (points**2).sum(-1)
     with jax.default_matmul_precision("highest"):
         products = points @ points.mT
-    return SHARPNESS * (1 + 2 * products - squares[..., :, None] - squares[..., None, :])
+    return squares[..., :, None] + squares[..., None, :] - 2 * products
 
 
-def wrong_pairs(points: Float[Array, "nodes latent"], layout: DenseLayout) -> Int[Array, "graphs"]:
-    """Count each graph's missing and spurious undirected edges after decoding."""
-    wrong = (edge_logits(layout.to_slots(points)) > 0) != (layout.adjacency > 0)
-    return jnp.triu(wrong & layout.pair_mask).sum((1, 2))
+def edge_logits(points: Any) -> Any:
+    """Return C (1 - ‖xᵢ - xⱼ‖²), the log-odds of an edge between each two points."""
+    return SHARPNESS * (1 - squared_distances(points))
+
+
+def decode(embeddings: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """Connect the points of each graph whose edge has a probability above one half."""
+    upper = [np.triu(edge_logits(points) > 0, 1) for points in embeddings]
+    return [(half | half.T).astype(int) for half in upper]

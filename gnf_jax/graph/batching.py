@@ -120,8 +120,9 @@ def _plan(
         raise InputError(f"batch_size must be at least 1; got {batch_size}.")
     sizes = graph_sizes(graphs)
     nodes = np.maximum(sizes[:, 0], 8)
-    # Within a bucket, node counts differ by at most a factor of two.
-    bucket = np.log2(nodes.max() / nodes).astype(int) if dense else np.zeros(len(graphs))
+    # A bucket spans a factor of two in size, and of √2 where padding costs more than compiling.
+    scale = np.log2(nodes * np.maximum(nodes / 128, 1))
+    bucket = (scale.max() - scale).astype(int) if dense else np.zeros(len(graphs))
     for members in (np.flatnonzero(bucket == value) for value in np.unique(bucket)):
         slots = int(sizes[members, 0].max(initial=1)) if dense else None
         limit = (
@@ -133,7 +134,7 @@ def _plan(
         yield (
             groups,
             Capacity(
-                graphs=len(groups[0]) + 1,
+                graphs=min(bucket_size(len(groups[0]), per_doubling, least=1), int(limit)) + 1,
                 nodes=bucket_size(most_nodes + 1, per_doubling),
                 edges=bucket_size(most_edges, per_doubling),
                 slots=slots,

@@ -179,9 +179,14 @@ class DenseLayout(Layout):
     node_slot: Int[Array, "nodes"]
 
     @property
+    def slot_mask(self) -> Bool[Array, "graphs slots"]:
+        """True for each slot that holds a real node."""
+        return self.slot_node < self.num_nodes
+
+    @property
     def pair_mask(self) -> Bool[Array, "graphs slots slots"]:
         """True for each ordered pair of two different real nodes."""
-        real = self.slot_node < self.num_nodes
+        real = self.slot_mask
         return real[:, :, None] & real[:, None, :] & ~jnp.eye(real.shape[1], dtype=bool)
 
     def with_adjacency(self, adjacency: Array) -> "DenseLayout":
@@ -195,12 +200,15 @@ class DenseLayout(Layout):
     def from_slots(self, h: Float[Array, "graphs slots ..."]) -> Float[Array, "nodes ..."]:
         return take(h.reshape(-1, *h.shape[2:]), self.node_graph * h.shape[1] + self.node_slot)
 
+    def to_pairs(self, values: Float[Array, "edges"]) -> Float[Array, "graphs slots slots"]:
+        """Sum per-edge values into matrices laid out like `adjacency`."""
+        sender_slot, receiver_slot = self.endpoints(self.node_slot, self.node_slot)
+        cells = take(self.node_graph, self.edge_list[1]), receiver_slot, sender_slot
+        return jnp.zeros(self.adjacency.shape, values.dtype).at[cells].add(self.mask_edges(values))
+
     def aggregate(self, h: Array, weights: Array | None = None) -> Array:
-        adjacency, h = self.adjacency, h.astype(jnp.result_type(h, float))
-        if weights is not None:
-            sender_slot, receiver_slot = self.endpoints(self.node_slot, self.node_slot)
-            cells = take(self.node_graph, self.edge_list[1]), receiver_slot, sender_slot
-            adjacency = jnp.zeros(adjacency.shape, h.dtype).at[cells].add(self.mask_edges(weights))
+        h = h.astype(jnp.result_type(h, float))
+        adjacency = self.adjacency if weights is None else self.to_pairs(weights.astype(h.dtype))
         return self.from_slots(adjacency.astype(h.dtype) @ self.to_slots(h))
 
     def attend(self, queries: Array, keys: Array, values: Array) -> Array:

@@ -31,13 +31,13 @@ class Capacity(NamedTuple):
     slots: int | None
 
 
-def bucket_size(size: int, per_doubling: int = 2) -> int:
+def bucket_size(size: int, per_doubling: int = 2, least: int = 8) -> int:
     """Round up to one of a few sizes, so that few shapes are ever compiled.
 
     >>> [bucket_size(size) for size in (1, 9, 13, 17, 100)]
     [8, 12, 16, 24, 128]
     """
-    size = max(int(size), 8)
+    size = max(int(size), least)
     unit = max(2 ** (size.bit_length() - 1) // per_doubling, 1)
     return -(-size // unit) * unit
 

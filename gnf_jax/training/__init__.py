@@ -2,9 +2,10 @@
 
 from gnf_jax.training.algorithm import Algorithm
 from gnf_jax.training.checkpoints import Checkpoints
-from gnf_jax.training.descent import DescentState, Split, cosine_adam, descent, mean_loss
+from gnf_jax.training.descent import DescentState, Split, descent, mean_loss
 from gnf_jax.training.driver import Interrupted
 from gnf_jax.training.loop import Result, fit
+from gnf_jax.training.optimizers import cosine_adam, cosine_muon
 from gnf_jax.training.run import Status
 from gnf_jax.training.studies import Study, study
 from gnf_jax.training.trials import grid, random_trials
@@ -19,6 +20,7 @@ __all__ = [
     "Status",
     "Study",
     "cosine_adam",
+    "cosine_muon",
     "descent",
     "fit",
     "grid",

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import optax
 from jax.sharding import Mesh, PartitionSpec
-from jaxtyping import Array, PRNGKeyArray
+from jaxtyping import Array, Int, PRNGKeyArray
 
 from gnf_jax.errors import InputError
 from gnf_jax.graph import Batches
@@ -16,7 +16,7 @@ from gnf_jax.training.algorithm import Algorithm, Info
 from gnf_jax.training.devices import AXIS
 
 # (params, key, batch) -> (the sum of the batch's losses, how many were summed)
-LossFn = Callable[[Any, PRNGKeyArray, Any], tuple[Array, Array]]
+LossFn = Callable[..., tuple[Array, Array]]
 
 
 class Split(NamedTuple):
@@ -29,6 +29,7 @@ class Split(NamedTuple):
 class DescentState(NamedTuple):
     params: Any
     optimizer_state: optax.OptState
+    step: Int[Array, ""]
 
 
 def descent(
@@ -36,6 +37,9 @@ def descent(
     loss_fn: LossFn,
     optimizer: optax.GradientTransformation,
     valid_loss_fn: LossFn | None = None,
+    *,
+    schedule: optax.Schedule | None = None,
+    tolerance: float = 0.0,
 ) -> Algorithm:
     """Return the algorithm that minimises a mean loss. Its data is a `Split`, or the train part.
 
@@ -44,6 +48,8 @@ def descent(
         loss_fn: `(params, key, batch) -> (sum of losses, their count)`.
         optimizer: Any Optax optimiser.
         valid_loss_fn: Like `loss_fn`. Its negated mean over the validation data is the score.
+        schedule: Of the step number. Its value is passed to `loss_fn` as a fourth argument.
+        tolerance: See `Algorithm`.
     """
 
     def init(key: PRNGKeyArray, data: Any) -> DescentState:
@@ -51,11 +57,14 @@ def descent(
         params = init_fn(key, train.typical if isinstance(train, Batches) else train)
         # Flax makes float32 weights even in JAX's 64-bit mode.
         params = jax.tree.map(lambda x: x.astype(float) if x.dtype == jnp.float32 else x, params)
-        return DescentState(params, optimizer.init(params))
+        return DescentState(params, optimizer.init(params), jnp.zeros((), jnp.int32))
 
-    def sums(params: Any, key: PRNGKeyArray, train: Any) -> Any:
-        pick_key, loss_key = jax.random.split(key)
-        sums_fn = functools.partial(jax.value_and_grad(loss_fn, has_aux=True), params, loss_key)
+    def sums(i: Array, params: Any, key: PRNGKeyArray, train: Any, *extra: Any) -> Any:
+        pick_key, loss_key = jax.random.split(jax.random.fold_in(key, i))
+
+        def sums_fn(batch: Any) -> Any:
+            return jax.value_and_grad(loss_fn, has_aux=True)(params, loss_key, batch, *extra)
+
         if not isinstance(train, Batches):
             return sums_fn(train)
         # A step averages over its batch, so a batch with few graphs must come up less often.
@@ -70,20 +79,16 @@ def descent(
             raise InputError("batches_per_step must be a positive multiple of the device count.")
 
         def step(key: PRNGKeyArray, state: DescentState, data: Any) -> tuple[DescentState, Info]:
-            train = _split(data).train
-            (total, count), gradients = _sum_over(
-                lambda i, params, key, train: sums(params, jax.random.fold_in(key, i), train),
-                batches_per_step,
-                (state.params, key, train),
-                mesh,
-            )
+            extra = [schedule(state.step)] if schedule else []
+            arguments = state.params, key, _split(data).train, *extra
+            (total, count), gradients = _sum_over(sums, batches_per_step, arguments, mesh)
             count = jnp.maximum(count, 1)
             gradients = jax.tree.map(lambda g: g / count.astype(g.dtype), gradients)
             updates, optimizer_state = optimizer.update(
                 gradients, state.optimizer_state, state.params
             )
             params = optax.apply_updates(state.params, updates)
-            return DescentState(params, optimizer_state), {"loss": total / count}
+            return DescentState(params, optimizer_state, state.step + 1), {"loss": total / count}
 
         def score(key: PRNGKeyArray, state: DescentState, data: Any) -> Array:
             valid = _split(data).valid
@@ -91,16 +96,11 @@ def descent(
                 raise InputError("This algorithm selects by validation data; pass a full Split.")
             return -mean_loss(valid_loss_fn, state.params, key, valid, mesh)
 
-        return Algorithm(init, step, valid_loss_fn and score, distribute=distribute)
+        return Algorithm(
+            init, step, valid_loss_fn and score, distribute=distribute, tolerance=tolerance
+        )
 
     return distribute(None, 1)
-
-
-def cosine_adam(rate: Any, steps: int) -> optax.GradientTransformation:
-    """Return Adam with clipped gradients, a short warm-up and cosine decay, for `steps` steps."""
-    shape = optax.warmup_cosine_decay_schedule(0, 1, steps // 20, steps)
-    adam = optax.adam(lambda step: rate * shape(step), b2=0.99)
-    return optax.chain(optax.clip_by_global_norm(1), adam)
 
 
 def mean_loss(

@@ -30,7 +30,7 @@ class Result(NamedTuple):
         history: Each step's info, and its "score": NaN where none was due.
         steps: How many steps were taken.
         best_step: How many had been taken at the best score.
-        best_score: That score.
+        best_score: The highest score.
         status: A `Status` value.
         compile_seconds: Time spent compiling; NaN inside `jit` or `vmap`.
         train_seconds: Time spent stepping, likewise.

@@ -108,7 +108,7 @@ def advance(
             unscored = jnp.full((), jnp.nan, float), jnp.array(False)
             score, cut = when(due, lambda: _score(algorithm, score_key, state, data), unscored)
             candidate, overflow, accepted = state, overflow | cut, accepted & ~cut
-        better = accepted & (score > run.best_score)
+        better = accepted & (score > run.best_score - algorithm.tolerance)
         stale = jnp.where(better, 0, run.stale_scores + (due & accepted))
         # A run that ends without one finite score has nothing to offer.
         hopeless = (last | (stale >= patience)) & ~better & (run.best_step == 0)
@@ -117,7 +117,9 @@ def advance(
             [*map(int, (Status.OVERFLOW, Status.DIVERGED, Status.FINISHED, Status.STOPPED))],
         )
         best_state, best_score, best_step = _where(
-            better, (candidate, score, index + 1), (run.best_state, run.best_score, run.best_step)
+            better,
+            (candidate, jnp.maximum(score, run.best_score), index + 1),
+            (run.best_state, run.best_score, run.best_step),
         )
         state = _where(accepted, state, run.state)
         counters = best_step, stale, run.step + accepted, status.astype(jnp.int32)

@@ -61,7 +61,7 @@ def test_an_interrupted_run_resumes_to_the_same_result(tmp_path, monkeypatch, ca
         assert (tmp_path / "run" / name).read_bytes() == (tmp_path / "whole" / name).read_bytes()
 
 
-def test_fit_generator_then_sample(tmp_path, quick_compile):
+def test_the_papers_generator_fits_and_samples(tmp_path, quick_compile):
     gj.write_graphs(community_graphs(10), "graphs.g6")
     main(["fit-generator", "graphs.g6", "--preset", "paper", "--steps", "7", "--out", "gen"])
     assert json.loads((tmp_path / "gen/metrics.json").read_text())["steps"] == 7
@@ -88,9 +88,9 @@ def test_demo_runs_both_methods(capsys, quick_compile):
         ("label wine --out run --labels-per-class 1", "label more rows"),
         ("label wine", "--out"),
         ("fit-generator missing.g6 --out gen", "missing.g6"),
-        ("fit-generator taken --out gen", "line 1"),
+        ("fit-generator taken --out gen", "format of taken"),
         ("sample . --out samples.g6", "not a saved model"),
-        ("sample . --out samples.csv", ".g6"),
+        ("score . community --out scores.g6", ".csv"),
     ],
 )
 def test_bad_input_gets_one_line_and_writes_nothing(tmp_path, capsys, command, message):

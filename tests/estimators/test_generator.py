@@ -1,67 +1,128 @@
 import networkx as nx
 import numpy as np
 import pytest
+from sklearn.metrics import roc_auc_score
 
 import gnf_jax as gj
-from gnf_jax.data.synthetic import community_graphs
+from gnf_jax.estimators.anomalies import Calibration
+from gnf_jax.estimators.structures import Vocabulary
+
+
+def labelled(kind, size, rng):
+    """A star whose hub is "N" and whose edges are 2, or a path of "C" whose edges are 1."""
+    graph = nx.star_graph(size - 1) if kind == "star" else nx.path_graph(size)
+    nx.set_node_attributes(graph, "C", "label")
+    nx.set_edge_attributes(graph, 2 if kind == "star" else 1, "label")
+    graph.nodes[0]["label"] = "N" if kind == "star" else "C"
+    named = nx.Graph(label=kind)
+    named.add_nodes_from((i, graph.nodes[i]) for i in rng.permutation(size).tolist())
+    named.add_edges_from(graph.edges(data=True))
+    return nx.relabel_nodes(named, "node {}".format)
+
+
+def collection(count, seed):
+    rng = np.random.default_rng(seed)
+    return [labelled(("star", "path")[i % 2], int(rng.integers(5, 9)), rng) for i in range(count)]
+
+
+def same(first, second):
+    return all(map(nx.utils.graphs_equal, first, second)) and len(first) == len(second)
 
 
 @pytest.fixture(scope="module")
 def fitted():
-    return gj.GraphGenerator(steps=2400, width=32, flow_steps=4).fit(community_graphs(60))
+    settings = {"steps": 2500, "width": 32, "num_layers": 1, "flow_steps": 1, "num_rounds": 16}
+    return gj.GraphGenerator(**settings).fit(collection(60, 0))
 
 
-def edges(graphs):
-    return [set(graph.edges) for graph in graphs]
+def test_samples_follow_their_class_size_and_labels(fitted):
+    for kind in ("star", "path"):
+        samples = fitted.sample(64, size=8, graph_class=kind)
+        assert {(len(g), g.graph["label"]) for g in samples} == {(8, kind)}
+        truth = labelled(kind, 8, np.random.default_rng(0))
+        exact = [nx.is_isomorphic(g, truth, dict.__eq__, dict.__eq__) for g in samples]
+        assert np.mean(exact) > 0.6
 
 
-def test_unseen_graphs_are_reconstructed(fitted):
-    unseen = community_graphs(20, seed=1)
-    wrong = sum(
-        len(a ^ b) for a, b in zip(edges(unseen), edges(fitted.reconstruct(unseen)), strict=True)
-    )
-    error = wrong / sum(graph.size() for graph in unseen)
-    assert error < 0.1
-    assert fitted.reconstruction_error(unseen) == pytest.approx(error)
-
-
-def test_samples_have_two_communities(fitted):
-    samples = fitted.sample(100)
-    assert {len(graph) for graph in samples} == {12, 14, 16, 18, 20}
-    halves = [nx.community.kernighan_lin_bisection(graph, seed=0) for graph in samples]
-    crossing = sum(nx.cut_size(graph, *half) for graph, half in zip(samples, halves, strict=True))
-    assert crossing < 0.15 * sum(graph.size() for graph in samples)
-    assert np.mean([nx.average_clustering(graph) for graph in samples]) > 0.6
-
-
-def test_a_loaded_model_samples_the_same_graphs(fitted, tmp_path):
+def test_a_loaded_model_gives_the_same_results(fitted, tmp_path):
     fitted.save(tmp_path / "model")
-    assert edges(gj.load(tmp_path / "model").sample(100)) == edges(fitted.sample(100))
-    assert edges(fitted.sample(100, random_state=1)) != edges(fitted.sample(100))
+    loaded, samples, graphs = gj.load(tmp_path / "model"), fitted.sample(64), collection(8, 1)
+    assert {len(graph) for graph in samples} == {5, 6, 7, 8}
+    assert same(loaded.sample(64), samples)
+    assert not same(fitted.sample(64, random_state=1), samples)
+    assert loaded.anomalies(graphs).equals(fitted.anomalies(graphs))
 
 
-def test_empty_lone_and_isolated_nodes_are_kept(quick_compile):
-    graphs = [
-        nx.empty_graph(0),
-        nx.empty_graph(1),
-        nx.empty_graph(4),
-        nx.DiGraph([(0, 1), (1, 2)]),
-    ] * 2
-    model = gj.GraphGenerator(steps=6, width=4, flow_steps=1, symmetrize=True).fit(graphs)
-    assert model.report_["steps"] == 6
-    assert {len(graph) for graph in model.sample(50)} == {0, 1, 3, 4}
+def test_odd_graphs_stand_out_at_any_size(fitted):
+    usual, odd = collection(40, 2), collection(40, 3)
+    for graph in odd:
+        graph.add_edge("node 1", "node 3", label=1)
+    table = fitted.anomalies(usual + odd)
+    assert roc_auc_score([0] * 40 + [1] * 40, table.anomaly) > 0.9
+    assert table.log_prob_bound[:40].corr(table.nodes[:40]) < -0.3
+    assert abs(table.anomaly[:40].median()) < 1
+    assert not table.unseen_size.any()
+
+
+def test_unseen_labels_are_impossible_and_unseen_sizes_are_flagged(fitted):
+    graphs = [*collection(7, 1), labelled("path", 4, np.random.default_rng(0))]
+    graphs[0].nodes["node 0"]["label"] = "O"
+    graphs[1].graph["label"] = "another class"
+    table = fitted.anomalies(graphs)
+    assert (table.log_prob_bound[0], table.anomaly[0]) == (-np.inf, np.inf)
+    assert np.isfinite(table.anomaly[1:]).all()
+    assert table.unseen_size.tolist() == [False] * 7 + [True]
+    np.testing.assert_array_equal(fitted.score_samples(graphs), table.log_prob_bound)
+    with pytest.warns(UserWarning, match="from 5 to 8 nodes"):
+        assert len(fitted.sample(size=3)[0]) == 3
+    with pytest.raises(gj.InputError, match="choose from path, star"):
+        fitted.sample(graph_class="ring")
+
+
+def test_encode_and_reconstruct_keep_each_graphs_nodes(fitted):
+    graphs = collection(8, 1)
+    assert [z.shape for z in fitted.encode(graphs)] == [(len(graph), 4) for graph in graphs]
+    copies = fitted.reconstruct(graphs)
+    assert [(list(g), g.graph) for g in copies] == [(list(g), g.graph) for g in graphs]
+    assert same(copies[::2], graphs[::2])
+
+
+def test_codes_round_trip_with_missing_and_mixed_labels():
+    graph = nx.Graph([(0, 1, {"label": -1}), (1, 2, {"label": "=x"}), (2, 3)], label=-1)
+    graph.add_node(4, label=np.int64(7))
+    vocabulary = Vocabulary.of([graph, nx.Graph(label=float("nan"))])
+    assert (vocabulary.classes, vocabulary.class_code("-1")) == ([-1], 0)
+    coded = vocabulary.encode(graph)
+    matrix = np.diag(coded.nodes)
+    matrix[coded.senders, coded.receivers] = coded.edges + 1
+    assert same([vocabulary.decode(matrix, coded.globals[0])], [graph])
+
+
+def test_anomaly_scores_are_standard_whatever_the_size():
+    rng = np.random.default_rng(0)
+    sizes = rng.integers(10, 200, 4400)
+    bounds = -sizes * (np.log(sizes) + rng.normal(size=4400) * 3 / np.sqrt(sizes))
+    scores = Calibration(sizes[:400], bounds[:400], np.arange(400) < 40).scores(sizes, bounds)
+    for part in (sizes < 50, sizes > 150):
+        assert abs(scores[part].mean()) < 0.5
+        assert 0.75 < scores[part].std() < 1.4
 
 
 @pytest.mark.parametrize(
-    ("graph", "message"),
+    ("graph", "settings", "message"),
     [
-        (nx.DiGraph([(0, 1)]), "symmetrize=True"),
-        (nx.Graph([(0, 0)]), "self-loops"),
-        (nx.MultiGraph([(0, 1), (0, 1)]), "parallel"),
-        (nx.empty_graph(1001), "limit is 1,000"),
-        (nx.empty_graph(3), "some edges"),
+        (nx.DiGraph([(0, 1)]), {}, "symmetrize=True"),
+        (nx.Graph([(0, 0)]), {}, "self-loops"),
+        (nx.MultiGraph([(0, 1), (0, 1)]), {}, "parallel"),
+        (nx.empty_graph(1001), {}, "limit is 1,000"),
+        (nx.empty_graph(3), {}, "some edges"),
+        (nx.Graph([(0, i, {"label": i}) for i in range(1, 40)]), {}, "39 edge labels"),
+        (nx.Graph([(0, 1)], label=[1]), {}, "numbers or text"),
+        (nx.path_graph(3), {"width": 30}, "multiple of 4"),
+        (nx.path_graph(3), {"num_rounds": 0}, "num_rounds"),
+        (nx.path_graph(3), {"preset": "best"}, "preset"),
     ],
 )
-def test_unsuitable_graphs_are_refused(graph, message):
+def test_unsuitable_input_is_refused(graph, settings, message):
     with pytest.raises(gj.InputError, match=message):
-        gj.GraphGenerator().fit([graph, graph])
+        gj.GraphGenerator(**settings).fit([graph, graph])

@@ -26,6 +26,7 @@ class JraphNetwork(nn.Module):
 BIJECTIONS = {
     "act norm": flows.ActNorm(),
     "mixing": flows.ChannelMixing(),
+    "mean scaling": flows.MeanScaling(),
     "additive": flows.AdditiveCoupling(gj.nn.GCN(3), half=1),
     "affine": flows.AffineCoupling(SMALL),
     "spline": flows.SplineCoupling(gj.nn.SAGE(3), num_bins=4, bound=1.5),

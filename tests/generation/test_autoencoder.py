@@ -4,7 +4,7 @@ import numpy as np
 import scipy.spatial
 
 import gnf_jax as gj
-from gnf_jax.generation import Encoder, decode, edge_logits, wrong_pairs
+from gnf_jax.generation import Encoder, decode, edge_logits
 from gnf_jax.generation.stages import _posed
 from tests.helpers import assert_close
 
@@ -16,12 +16,6 @@ def test_the_decoder_is_the_papers():
     squares = scipy.spatial.distance.cdist(points, points, "sqeuclidean")
     assert_close(scipy.special.expit(edge_logits(points)), 1 / (1 + np.exp(10 * (squares - 1))))
     np.testing.assert_array_equal(decode([points])[0], (squares < 1) & ~np.eye(9, dtype=bool))
-
-
-def test_wrong_pairs_counts_missing_and_spurious_edges():
-    graph = gj.as_graph(nx.path_graph(4), nodes=[[0.0], [0.4], [0.8], [5]])
-    batch, layout = gj.pad_batch([graph], dense=True)
-    assert wrong_pairs(batch.nodes, layout)[:2].tolist() == [2, 0]  # 0-2 is extra, 2-3 is lost
 
 
 def test_the_encoder_uses_features_and_separates_symmetric_nodes():

@@ -15,6 +15,7 @@ from tests.helpers import assert_close
 from tests.training import toys
 
 KEY = jax.random.key(0)
+pytestmark = pytest.mark.usefixtures("quick_compile")
 
 
 @pytest.fixture
@@ -58,8 +59,6 @@ jax.distributed.initialize(
     address, 2, int(number), coordinator_bind_address=address, cluster_detection_method="deactivate"
 )
 from tests.training.test_devices import results
-
-pytestmark = pytest.mark.usefixtures("quick_compile")
 print(json.dumps(results(jax.make_mesh((2,), ("hosts",)), folder)))
 """
 
@@ -80,7 +79,7 @@ def test_two_processes_match_one(tmp_path):
         assert_close(json.loads(output.splitlines()[-1]), expected, 1e-3)
 
 
-@pytest.mark.parametrize("method", toys.METHODS)
+@pytest.mark.parametrize("method", [*toys.METHODS, toys.autoencoder])
 def test_chunks_lower_for_accelerators_without_the_host(method):
     algorithm, data = method(), toys.data_for(method)
     run = jax.eval_shape(lambda data: start(algorithm, KEY, data), data)

@@ -32,6 +32,14 @@ def test_early_stopping_returns_the_best_state_whatever_the_chunks():
         np.testing.assert_array_equal(result.state.params, results[0].state.params)
 
 
+def test_a_later_state_wins_within_the_tolerance_of_the_highest_score():
+    algorithm = bowl()._replace(tolerance=0.3)
+    result = gj.fit(algorithm, TARGETS, KEY, steps=500, patience=3, score_every=1)
+    scores = result.history["score"]
+    assert result.best_score == scores.max()
+    assert result.best_step - 1 == np.flatnonzero(scores > scores.max() - 0.3)[-1] > scores.argmax()
+
+
 @pytest.mark.parametrize("validate", [False, True])
 def test_divergence_keeps_the_best_finite_state(validate):
     result = gj.fit(bowl(5.0, validate=validate), TARGETS, KEY, steps=500, score_every=1)

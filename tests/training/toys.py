@@ -2,6 +2,7 @@
 
 import jax
 import jax.numpy as jnp
+import networkx as nx
 import numpy as np
 import optax
 
@@ -40,6 +41,11 @@ def grevnet(rate=0.01, dropout=0.1):
 
 
 def generator(rate=0.01, dropout=None):
+    model = gj.generation.GraphVAE(2, 4, num_layers=1, flow_steps=1, num_rounds=4)
+    return gj.generation.vae_algorithm(model, optax.adam(rate), warmup_steps=5)
+
+
+def autoencoder(rate=0.01, dropout=None):
     return gj.generation.autoencoder_algorithm(gj.generation.Encoder(2, 8, 2), optax.adam(rate))
 
 
@@ -62,7 +68,11 @@ def data_for(method):
             graphs(), [g.nodes.mean() for g in graphs()], batch_size=5
         )
         return Split(examples, examples)
-    return gj.make_batches(graphs(), 4, dense=method is generator)
+    if method is generator:
+        rng, stars = np.random.default_rng(0), map(nx.star_graph, [2, 3, 4, 5] * 2)
+        prepared = [gj.generation.prepare(gj.as_graph(star), rng) for star in stars]
+        return Split(*[gj.make_batches(prepared, 3, dense=True)] * 2)
+    return gj.make_batches(graphs(), 4, dense=method is autoencoder)
 
 
 METHODS = [lds, grevnet, density, generator]

@@ -1,0 +1,189 @@
+"""The generator's two presets: how each builds, trains and runs the parts in `gj.generation`."""
+
+import functools
+import itertools
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import flax.linen as nn
+import jax
+import numpy as np
+from jaxtyping import PRNGKeyArray
+from jraph import GraphsTuple
+
+from gnf_jax import generation
+from gnf_jax.errors import InputError, TrainingError
+from gnf_jax.estimators.structures import Vocabulary
+from gnf_jax.flows import GraphFlow
+from gnf_jax.graph import Batches, make_batches, map_graphs
+from gnf_jax.nn import Block
+from gnf_jax.training import Result, Split, cosine_adam, cosine_muon
+
+Graphs = list[GraphsTuple]
+# (the stage's name, then `fit`'s algorithm, data and options)
+FitFn = Callable[..., Result]
+
+# Small collections are repeated to about this many graphs, to vary the batches, and held-out
+# graphs to this many nodes, to steady the score; but not past so many pairs of nodes.
+_BATCHED_GRAPHS, _SCORED_NODES, _STORED_PAIRS = 1000, 4096, 50_000_000
+_NUM_SCORES = 30
+
+
+class Settings(NamedTuple):
+    """See `GraphGenerator`."""
+
+    steps: int
+    batch_size: int
+    latent_width: int = 4
+    width: int = 48
+    num_layers: int = 2
+    flow_steps: int = 2
+    num_rounds: int = 1
+
+
+class Joint(NamedTuple):
+    """The default: a `GraphVAE`, trained as a whole."""
+
+    settings: Settings
+    vocabulary: Vocabulary
+
+    @staticmethod
+    def defaults(sizes: np.ndarray) -> Settings:
+        """Larger graphs get more depth, rounds and steps, until their cost forbids it."""
+        size = np.sqrt(np.mean(sizes**2))
+        if size <= 24:
+            return Settings(20_000, batch_size=8, num_layers=2, num_rounds=24)
+        if size <= 48:
+            return Settings(30_000, batch_size=8, num_layers=4, num_rounds=48)
+        if size <= 96:
+            return Settings(100_000, batch_size=4, num_layers=5, num_rounds=128)
+        steps = round(max(3e6 / size, 5000), -3)
+        return Settings(int(steps), batch_size=2, num_layers=3, num_rounds=32)
+
+    @property
+    def model(self) -> generation.GraphVAE:
+        nodes, edges, classes = map(len, self.vocabulary)
+        return generation.GraphVAE(*self.settings[2:], max(nodes, 1), max(edges, 1), classes)
+
+    def train(self, fit_fn: FitFn, key: PRNGKeyArray, seen: Graphs, held_out: Graphs) -> Any:
+        steps, batch_size = self.settings[:2]
+        algorithm = generation.vae_algorithm(
+            self.model, cosine_muon(5e-3, steps), warmup_steps=steps * 3 // 10
+        )
+        data = Split(
+            _batches(_prepared(key, seen), batch_size),
+            _batches(_prepared(key, held_out), batch_size, scoring=True),
+        )
+        every = -(-steps // _NUM_SCORES)
+        return fit_fn("generator", algorithm, data, steps=steps, score_every=every).state.params
+
+    def sample(self, params: Any, key: PRNGKeyArray, blanks: Graphs) -> list[np.ndarray]:
+        return _matrices(_each(self.model, "sample", params, key, blanks), blanks)
+
+    def encode(self, params: Any, key: PRNGKeyArray, graphs: Graphs) -> list[np.ndarray]:
+        return _each(self.model, "encode", params, key, _prepared(key, graphs), per="node")
+
+    def reconstruct(self, params: Any, key: PRNGKeyArray, graphs: Graphs) -> list[np.ndarray]:
+        prepared = _prepared(key, graphs)
+        return _matrices(_each(self.model, "reconstruct", params, key, prepared), graphs)
+
+    def bounds(self, params: Any, key: PRNGKeyArray, graphs: Graphs) -> np.ndarray:
+        return np.array(_each(self.model, "bound", params, key, _prepared(key, graphs)), float)
+
+
+class TwoStage(NamedTuple):
+    """The paper's: an auto-encoder for a third of the steps, then a flow over its embeddings."""
+
+    settings: Settings
+    vocabulary: Vocabulary
+
+    @staticmethod
+    def defaults(sizes: np.ndarray) -> Settings:
+        return Settings(9000, batch_size=8, latent_width=6, num_layers=8, flow_steps=10)
+
+    @property
+    def encoder(self) -> generation.Encoder:
+        return generation.Encoder(*self.settings[2:5])
+
+    @property
+    def flow(self) -> GraphFlow:
+        # Batches this small need little memory, and storing activations is faster than rebuilding.
+        conditioner = Block(self.settings.width, num_heads=2)
+        return GraphFlow(self.settings.flow_steps, conditioner=conditioner, reversible=False)
+
+    def train(self, fit_fn: FitFn, key: PRNGKeyArray, seen: Graphs, held_out: Graphs) -> Any:
+        def stage(name: str, algorithm_fn: Any, graphs: Graphs, rate: float, steps: int) -> Any:
+            data = _batches(_bare(graphs), self.settings.batch_size)
+            algorithm = algorithm_fn(cosine_adam(rate, steps))
+            return fit_fn(name, algorithm, data, steps=steps).state.params
+
+        steps = -(-self.settings.steps // 3)
+        first = functools.partial(generation.autoencoder_algorithm, self.encoder)
+        encoder = stage("auto-encoder", first, seen, 3e-3, steps)
+        second = functools.partial(
+            generation.embedding_flow_algorithm, self.flow, self.encoder, encoder
+        )
+        flow = stage("flow", second, seen + held_out, 2e-3, self.settings.steps - steps)
+        return {"encoder": encoder, "flow": flow}
+
+    def sample(self, params: Any, key: PRNGKeyArray, blanks: Graphs) -> list[np.ndarray]:
+        points = _each(self.flow, _sample_points, params["flow"], key, _bare(blanks), per="node")
+        return generation.decode(points)
+
+    def encode(self, params: Any, key: PRNGKeyArray, graphs: Graphs) -> list[np.ndarray]:
+        return _each(self.encoder, None, params["encoder"], key, _bare(graphs), per="node")
+
+    def reconstruct(self, params: Any, key: PRNGKeyArray, graphs: Graphs) -> list[np.ndarray]:
+        return generation.decode(self.encode(params, key, graphs))
+
+    def bounds(self, params: Any, key: PRNGKeyArray, graphs: Graphs) -> np.ndarray:
+        raise InputError("The paper's method gives graphs no likelihood; fit the default preset.")
+
+
+RECIPES: dict[str, type[Joint | TwoStage]] = {"default": Joint, "paper": TwoStage}
+
+
+def _batches(graphs: Graphs, batch_size: int, scoring: bool = False) -> Batches:
+    sizes = np.array([max(graph.n_node[0], 1) for graph in graphs], float)
+    wanted = _SCORED_NODES / sizes.sum() if scoring else _BATCHED_GRAPHS / len(graphs)
+    shuffles = math.ceil(min(wanted, _STORED_PAIRS / (sizes @ sizes), 32))
+    return make_batches(graphs, batch_size, dense=True, shuffles=shuffles)
+
+
+def _prepared(key: PRNGKeyArray, graphs: Graphs) -> Graphs:
+    rng = np.random.default_rng(jax.random.key_data(key).tolist())
+    return [generation.prepare(graph, rng) for graph in graphs]
+
+
+def _bare(graphs: Graphs) -> Graphs:
+    return [graph._replace(nodes=None, edges=None, globals=None) for graph in graphs]
+
+
+def _matrices(padded: list[np.ndarray], graphs: Graphs) -> list[np.ndarray]:
+    sizes = (graph.n_node[0] for graph in graphs)
+    return [matrix[:size, :size] for matrix, size in zip(padded, sizes, strict=True)]
+
+
+def _sample_points(flow: GraphFlow, key: PRNGKeyArray, graph: GraphsTuple, layout: Any) -> Any:
+    return flow.sample(key, graph, layout.with_adjacency(layout.pair_mask)).nodes
+
+
+def _each(
+    module: nn.Module, method: Any, params: Any, key: PRNGKeyArray, graphs: Graphs, **options: Any
+) -> list[np.ndarray]:
+    """Run a method of `(key, graph, layout)` over graphs, with a new key for each batch."""
+    numbers, params = itertools.count(), jax.device_put(params)
+
+    def batch_fn(*batch: Any) -> Any:
+        return _apply(module, method, params, jax.random.fold_in(key, next(numbers)), *batch)
+
+    outputs = map_graphs(batch_fn, graphs, dense=True, batch_size=32, **options)
+    if not all(np.isfinite(output).all() for output in outputs):
+        raise TrainingError("The model gave NaN or infinity; train it again.")
+    return outputs
+
+
+@functools.partial(jax.jit, static_argnums=(0, 1))
+def _apply(module: nn.Module, method: Any, *arguments: Any) -> Any:
+    return module.apply(*arguments, method=method)
