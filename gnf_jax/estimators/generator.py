@@ -18,7 +18,7 @@ from gnf_jax.estimators.anomalies import Calibration
 from gnf_jax.estimators.common import check_count, check_seed, checkpoints_for, require_progress
 from gnf_jax.estimators.recipes import RECIPES, Graphs, Joint, Settings, TwoStage
 from gnf_jax.estimators.storage import Saved, write_model
-from gnf_jax.estimators.structures import MAX_NODES, Vocabulary, simple_graphs
+from gnf_jax.estimators.structures import MAX_NODES, Vocabulary, has_unseen_label, simple_graphs
 from gnf_jax.training import Result, fit
 
 _BOUND_DRAWS = 4
@@ -272,7 +272,11 @@ class GraphGenerator(BaseEstimator):
 
     def _coded(self, graphs: Any) -> Graphs:
         vocabulary = self._recipe.vocabulary
-        return [vocabulary.encode(graph) for graph in simple_graphs(graphs, self.symmetrize)]
+        coded = [vocabulary.encode(graph) for graph in simple_graphs(graphs, self.symmetrize)]
+        if count := sum(map(has_unseen_label, coded)):
+            problem = "have a missing label, or one that no training graph had"
+            warnings.warn(f"{count:,} of {len(coded):,} graphs {problem}.", stacklevel=3)
+        return coded
 
     def _decode(self, matrices: list[np.ndarray], like: Graphs) -> list[nx.Graph]:
         return list(map(self.vocabulary_.decode, matrices, (graph.globals[0] for graph in like)))
@@ -283,8 +287,7 @@ class GraphGenerator(BaseEstimator):
         key = jax.random.key(self.random_state)
         draws = (recipe or self._recipe).bounds(self.params_, key, classless * _BOUND_DRAWS)
         bounds = scipy.special.logsumexp(draws.reshape(_BOUND_DRAWS, -1), 0, b=1 / _BOUND_DRAWS)
-        possible = [(graph.nodes >= 0).all() and (graph.edges >= 0).all() for graph in coded]
-        return np.where(possible, bounds, -np.inf)
+        return np.where(list(map(has_unseen_label, coded)), -np.inf, bounds)
 
     def _calibrate(self, coded: Graphs, held_out: np.ndarray, seen: np.ndarray) -> Calibration:
         count = np.clip(_CALIBRATION_PAIRS // np.mean(self.sizes_**2), 24, _CALIBRATION_GRAPHS)

@@ -53,12 +53,12 @@ class Joint(NamedTuple):
         """Larger graphs get more depth, rounds and steps, until their cost forbids it."""
         size = np.sqrt(np.mean(sizes**2))
         if size <= 24:
-            return Settings(20_000, batch_size=8, num_layers=2, num_rounds=24)
+            return Settings(40_000, batch_size=8, num_layers=2, num_rounds=24)
         if size <= 48:
             return Settings(30_000, batch_size=8, num_layers=4, num_rounds=48)
         if size <= 96:
             return Settings(100_000, batch_size=4, num_layers=5, num_rounds=128)
-        steps = round(max(3e6 / size, 5000), -3)
+        steps = round(max(2e6 / size, 5000), -3)
         return Settings(int(steps), batch_size=2, num_layers=3, num_rounds=32)
 
     @property

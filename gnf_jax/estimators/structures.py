@@ -14,6 +14,10 @@ MAX_NODES = 1000
 _MAX_LABELS = {"node labels": 256, "edge labels": 32, "classes": 256}
 
 
+def has_unseen_label(coded: GraphsTuple) -> bool:
+    return bool((coded.nodes < 0).any() or (coded.edges < 0).any())
+
+
 def simple_graphs(graphs: Any, symmetrize: bool) -> list[nx.Graph]:
     """Return simple undirected graphs, refusing any that is too large to generate."""
     graphs = as_networkx(graphs, symmetrize)
@@ -75,7 +79,7 @@ class Vocabulary(NamedTuple):
         names = [str(known) for known in self.classes]
         if value in self.classes:
             return self.classes.index(value)
-        if value not in names:
+        if str(value) not in names:
             raise InputError(f"There is no class {value!r}; choose from {', '.join(names)}.")
         return names.index(str(value))
 

@@ -181,7 +181,9 @@ def vae_algorithm(
 
 
 def _without_padding_graph(graph: GraphsTuple, layout: DenseLayout) -> tuple[Any, Any]:
-    """Drop a batch's last row of slots, which is always empty, and costs as much as any other."""
+    """Drop a padded batch's last row of slots, which is empty but costs as much as any other."""
+    if not layout.padded:
+        return graph, layout
     rows = {name: getattr(layout, name)[:-1] for name in ("graph_mask", "adjacency", "slot_node")}
     graph = graph._replace(globals=graph.globals[:-1], n_node=graph.n_node[:-1])
     return graph, layout.replace(**rows)

@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
+import networkx as nx
 import numpy as np
+import pytest
 
 import gnf_jax as gj
 
@@ -16,8 +18,8 @@ def test_a_classifier_of_format_1():
     np.testing.assert_allclose(model.graph_.sum() / 2, model.report_["expected_edges"], rtol=1e-6)
 
 
-def test_a_generator_of_format_1():
-    samples = gj.load(SAVED / "generator").sample(20)
-    assert [graph.size() for graph in samples] == [
-        graph.size() for graph in gj.read_graphs(SAVED / "samples.g6")
-    ]
+@pytest.mark.parametrize("name", ["generator", "paper_generator"])
+def test_a_generator_of_format_1(name, quick_compile):
+    samples, expected = gj.load(SAVED / name).sample(4), gj.read_graphs(SAVED / f"{name}.graphml")
+    assert all(graph.size() for graph in expected)
+    assert all(map(nx.utils.graphs_equal, samples, expected))

@@ -68,11 +68,12 @@ def test_unseen_labels_are_impossible_and_unseen_sizes_are_flagged(fitted):
     graphs = [*collection(7, 1), labelled("path", 4, np.random.default_rng(0))]
     graphs[0].nodes["node 0"]["label"] = "O"
     graphs[1].graph["label"] = "another class"
-    table = fitted.anomalies(graphs)
+    with pytest.warns(UserWarning, match="1 of 8 graphs"):
+        table, bounds = fitted.anomalies(graphs), fitted.score_samples(graphs)
     assert (table.log_prob_bound[0], table.anomaly[0]) == (-np.inf, np.inf)
     assert np.isfinite(table.anomaly[1:]).all()
     assert table.unseen_size.tolist() == [False] * 7 + [True]
-    np.testing.assert_array_equal(fitted.score_samples(graphs), table.log_prob_bound)
+    np.testing.assert_array_equal(bounds, table.log_prob_bound)
     with pytest.warns(UserWarning, match="from 5 to 8 nodes"):
         assert len(fitted.sample(size=3)[0]) == 3
     with pytest.raises(gj.InputError, match="choose from path, star"):

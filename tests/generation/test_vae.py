@@ -73,5 +73,6 @@ def test_the_bound_is_the_logarithm_of_an_unbiased_probability_in_any_node_order
     draws = np.vstack(list(map(bounds, jax.random.split(KEY, (32, 150)), batches)))
     assert np.exp(draws[:, :8]).mean(0).sum() == pytest.approx(1, abs=0.05)
     assert not draws[:, 8].any()  # the empty graph is certain, given its size
-    means = draws[:, :8].mean(0)
-    assert max(np.ptp(means[[1, 2, 4]]), np.ptp(means[[3, 5, 6]])) < 0.2 < 1 < np.ptp(means)
+    distance = [[scipy.stats.ks_2samp(a, b).statistic for a in draws.T[:8]] for b in draws.T[:8]]
+    edges = np.array([graph.n_edge[0] for graph in graphs[:8]])
+    np.testing.assert_array_equal(np.array(distance) < 0.05, edges[:, None] == edges)
