@@ -28,6 +28,7 @@ FitFn = Callable[..., Result]
 # graphs to this many nodes, to steady the score; but not past so many pairs of nodes.
 _BATCHED_GRAPHS, _SCORED_NODES, _STORED_PAIRS = 1000, 4096, 50_000_000
 _NUM_SCORES = 30
+_SMALL_SIZE = 24
 
 
 class Settings(NamedTuple):
@@ -51,9 +52,9 @@ class Joint(NamedTuple):
     @staticmethod
     def defaults(sizes: np.ndarray) -> Settings:
         """Larger graphs get more depth, rounds and steps, until their cost forbids it."""
-        size = np.sqrt(np.mean(sizes**2))
-        if size <= 24:
-            return Settings(40_000, batch_size=8, num_layers=2, num_rounds=24)
+        size = _typical_size(sizes)
+        if size <= _SMALL_SIZE:
+            return Settings(12_000, batch_size=8, num_layers=2, num_rounds=24)
         if size <= 48:
             return Settings(30_000, batch_size=8, num_layers=4, num_rounds=48)
         if size <= 96:
@@ -68,9 +69,12 @@ class Joint(NamedTuple):
 
     def train(self, fit_fn: FitFn, key: PRNGKeyArray, seen: Graphs, held_out: Graphs) -> Any:
         steps, batch_size = self.settings[:2]
-        algorithm = generation.vae_algorithm(
-            self.model, cosine_muon(5e-3, steps), warmup_steps=steps * 3 // 10
-        )
+        # Small graphs gain so little from their latents that a full KL weight, while the learning
+        # rate is high, can drive them out of use.
+        small = _typical_size([graph.n_node[0] for graph in seen + held_out]) <= _SMALL_SIZE
+        warmup = steps * (9 if small else 3) // 10
+        optimizer = cosine_muon(5e-3, steps)
+        algorithm = generation.vae_algorithm(self.model, optimizer, warmup_steps=warmup)
         data = Split(
             _batches(_prepared(key, seen), batch_size),
             _batches(_prepared(key, held_out), batch_size, scoring=True),
@@ -142,6 +146,10 @@ class TwoStage(NamedTuple):
 
 
 RECIPES: dict[str, type[Joint | TwoStage]] = {"default": Joint, "paper": TwoStage}
+
+
+def _typical_size(sizes: Any) -> float:
+    return np.sqrt(np.mean(np.square(sizes, dtype=float)))
 
 
 def _batches(graphs: Graphs, batch_size: int, scoring: bool = False) -> Batches:
