@@ -6,6 +6,12 @@ import jax
 import pytest
 
 jax.config.update("jax_num_cpu_devices", 4)
+# Inputs are tiny, so optimising machine code would take far longer than running it.
+jax.config.update("jax_disable_most_optimizations", True)
+if jax.__version__.startswith("0.10."):  # XLA aborts on a flag that it no longer knows
+    os.environ["XLA_FLAGS"] = (
+        f"{os.environ.get('XLA_FLAGS', '')} --xla_cpu_use_fusion_emitters=false"
+    )
 hypothesis.settings.register_profile(
     "quick", max_examples=15, deadline=None, derandomize=True, database=None
 )
@@ -13,15 +19,7 @@ hypothesis.settings.load_profile("quick")
 
 
 @pytest.fixture
-def quick_compile():
-    """For tiny inputs, where optimising the machine code takes far longer than running it."""
-    jax.config.update("jax_disable_most_optimizations", True)
-    yield
-    jax.config.update("jax_disable_most_optimizations", False)
-
-
-@pytest.fixture
-def float64(quick_compile):
+def float64():
     with jax.enable_x64():
         yield
 

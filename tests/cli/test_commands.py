@@ -61,7 +61,7 @@ def test_an_interrupted_run_resumes_to_the_same_result(tmp_path, monkeypatch, ca
         assert (tmp_path / "run" / name).read_bytes() == (tmp_path / "whole" / name).read_bytes()
 
 
-def test_the_papers_generator_fits_and_samples(tmp_path, quick_compile):
+def test_the_papers_generator_fits_and_samples(tmp_path):
     gj.write_graphs(community_graphs(10), "graphs.g6")
     main(["fit-generator", "graphs.g6", "--preset", "paper", "--steps", "7", "--out", "gen"])
     assert json.loads((tmp_path / "gen/metrics.json").read_text())["steps"] == 7
@@ -70,7 +70,7 @@ def test_the_papers_generator_fits_and_samples(tmp_path, quick_compile):
     assert [set(g.edges) for g in gj.read_graphs("samples.g6")] == [set(g.edges) for g in expected]
 
 
-def test_demo_runs_both_methods(capsys, quick_compile):
+def test_demo_runs_both_methods(capsys):
     main(["demo", "--generator-steps", "6"])
     output = capsys.readouterr().out
     assert "labelled correctly" in output

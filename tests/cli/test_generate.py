@@ -13,7 +13,7 @@ def run(command):
     main(command.split())
 
 
-def test_fit_sample_and_score(tmp_path, monkeypatch, capsys, quick_compile):
+def test_fit_sample_and_score(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     graphs = [nx.empty_graph(0), nx.empty_graph(1), nx.empty_graph(4), *map(nx.path_graph, (3, 5))]
     for number, graph in enumerate(graphs):

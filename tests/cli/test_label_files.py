@@ -33,7 +33,7 @@ def results(name):
     return pd.read_csv(name, dtype="str", na_filter=False)
 
 
-def test_a_file_is_labelled_under_its_own_ids_however_it_is_saved(quick_compile, capsys):
+def test_a_file_is_labelled_under_its_own_ids_however_it_is_saved(capsys):
     options = "--target kind --id tag --edges links.csv --max-steps 12 --out"
     main(f"label table.csv {options} run".split())
     assert "Left out: 'line' (id)" in capsys.readouterr().out

@@ -19,7 +19,7 @@ def test_a_classifier_of_format_1():
 
 
 @pytest.mark.parametrize("name", ["generator", "paper_generator"])
-def test_a_generator_of_format_1(name, quick_compile):
+def test_a_generator_of_format_1(name):
     samples, expected = gj.load(SAVED / name).sample(4), gj.read_graphs(SAVED / f"{name}.graphml")
     assert all(graph.size() for graph in expected)
     assert all(map(nx.utils.graphs_equal, samples, expected))

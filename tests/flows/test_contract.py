@@ -11,8 +11,6 @@ import gnf_jax as gj
 from gnf_jax import flows
 from tests.helpers import assert_close, random_graph, randomize
 
-pytestmark = pytest.mark.usefixtures("quick_compile")
-
 SMALL = gj.nn.Block(8, 2)
 
 

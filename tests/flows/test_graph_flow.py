@@ -42,7 +42,7 @@ def test_splines_invert_for_extreme_settings(seed, scale):
         assert_close(rational_quadratic(y, raw, 3.0, True), (x, -log_derivative), 1e-6)
 
 
-def test_calibration_standardises_real_nodes_and_init_ignores_data(quick_compile):
+def test_calibration_standardises_real_nodes_and_init_ignores_data():
     graphs = [random_graph(i) for i in range(3)]
     graphs = [graph._replace(nodes=graph.nodes * [1, 50, 0.01, 0] + 7) for graph in graphs]
     batch = gj.pad_batch(graphs)
@@ -90,7 +90,7 @@ def test_training_learns_what_the_context_says():
     assert samples[blank.layout.node_mask].mean() == pytest.approx(-3, abs=0.3)
 
 
-def test_bfloat16_conditioners_keep_float32_results(quick_compile):
+def test_bfloat16_conditioners_keep_float32_results():
     graph = random_graph(0)
     params, half = randomize(FLOW.init(KEY, graph)), FLOW.clone(dtype=jnp.bfloat16)
     exact, rough = (flow.apply(params, graph, method="log_prob") for flow in (FLOW, half))
@@ -99,7 +99,7 @@ def test_bfloat16_conditioners_keep_float32_results(quick_compile):
     assert half.apply(params, graph, method="drift") < 1e-2
 
 
-def test_a_conditioner_made_from_a_list_can_be_scored(quick_compile):
+def test_a_conditioner_made_from_a_list_can_be_scored():
     flow, graph = gj.GraphFlow(num_steps=1, conditioner=gj.nn.MLP([4, 4])), random_graph(0)
     expected = jax.scipy.stats.norm.logpdf(graph.nodes).sum()
     assert_close(gj.flows.log_probs(flow, flow.init(KEY, graph), [graph])[0], expected, 1e-5)

@@ -9,8 +9,6 @@ import gnf_jax as gj
 from gnf_jax import flows
 from tests.helpers import assert_close, random_graph, randomize
 
-pytestmark = pytest.mark.usefixtures("quick_compile")
-
 KEY = jax.random.key(0)
 
 

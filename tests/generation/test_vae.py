@@ -52,7 +52,7 @@ def test_the_posteriors_density_is_that_of_its_covariance(float64):
     assert_close(log_prob[0], gaussian.logpdf(latents[0, :6, 0]))
 
 
-def test_the_bound_is_the_logarithm_of_an_unbiased_probability_in_any_node_order(quick_compile):
+def test_the_bound_is_the_logarithm_of_an_unbiased_probability_in_any_node_order():
     rng, graphs = np.random.default_rng(0), []
     for chosen in itertools.product([False, True], repeat=3):
         graphs.append(nx.empty_graph(3))

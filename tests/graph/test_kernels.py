@@ -11,8 +11,6 @@ from gnf_jax.graph import SparseMatrix, index_edges, index_pairs
 from gnf_jax.graph.kernels import edge_dot, edge_sum
 from tests.helpers import assert_close
 
-pytestmark = pytest.mark.usefixtures("quick_compile")
-
 
 def case(seed, num_senders=5, num_receivers=7, count=20, width=3):
     rng = np.random.default_rng(seed)

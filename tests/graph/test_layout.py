@@ -10,8 +10,6 @@ import gnf_jax as gj
 from gnf_jax.graph import plain_layout, unbatch
 from tests.helpers import assert_close, dense_adjacency, random_graph
 
-pytestmark = pytest.mark.usefixtures("quick_compile")
-
 
 def jraph_padded(graphs):
     return jraph.pad_with_graphs(jraph.batch_np(graphs), 40, 70, 8)

@@ -15,7 +15,6 @@ from tests.helpers import assert_close
 from tests.training import toys
 
 KEY = jax.random.key(0)
-pytestmark = pytest.mark.usefixtures("quick_compile")
 
 
 @pytest.fixture
@@ -55,6 +54,7 @@ HOST = """
 import json, sys, jax
 address, number, folder = sys.argv[1:]
 jax.config.update("jax_platforms", "cpu")
+jax.config.update("jax_disable_most_optimizations", True)
 jax.distributed.initialize(
     address, 2, int(number), coordinator_bind_address=address, cluster_detection_method="deactivate"
 )

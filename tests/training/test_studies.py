@@ -10,8 +10,6 @@ from tests.helpers import assert_close
 from tests.training import toys
 from tests.training.toys import TARGETS, bowl
 
-pytestmark = pytest.mark.usefixtures("quick_compile")
-
 
 @pytest.mark.parametrize("method", toys.METHODS)
 def test_a_trial_equals_the_same_run_made_alone(float64, method):
