@@ -8,10 +8,9 @@ import pytest
 jax.config.update("jax_num_cpu_devices", 4)
 # Inputs are tiny, so optimising machine code would take far longer than running it.
 jax.config.update("jax_disable_most_optimizations", True)
+os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"  # for the processes that tests start
 if jax.__version__.startswith("0.10."):  # XLA aborts on a flag that it no longer knows
-    os.environ["XLA_FLAGS"] = (
-        f"{os.environ.get('XLA_FLAGS', '')} --xla_cpu_use_fusion_emitters=false"
-    )
+    os.environ.setdefault("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false")
 hypothesis.settings.register_profile(
     "quick", max_examples=15, deadline=None, derandomize=True, database=None
 )

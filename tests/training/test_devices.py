@@ -54,7 +54,6 @@ HOST = """
 import json, sys, jax
 address, number, folder = sys.argv[1:]
 jax.config.update("jax_platforms", "cpu")
-jax.config.update("jax_disable_most_optimizations", True)
 jax.distributed.initialize(
     address, 2, int(number), coordinator_bind_address=address, cluster_detection_method="deactivate"
 )
