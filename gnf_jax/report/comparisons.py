@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from gnf_jax.errors import InputError
 from gnf_jax.metrics.descriptors import STATISTICS
 from gnf_jax.metrics.discrepancy import Descriptors, check_statistic, stacked
-from gnf_jax.report.canvas import RANDOM, REAL, SAMPLED, axes, legend_above
+from gnf_jax.report.canvas import BLUE, GREY, ORANGE, axes, legend_above, overlay
 
 _BINS = 20
 
@@ -27,7 +27,9 @@ def plot_sizes(
         raise InputError(f"Graphs have no part {part!r}; choose nodes or edges.")
     sizes = [[len(getattr(graph, part)) for graph in graphs] for graphs in (samples, reference)]
     bins = _whole_bins(min(map(min, sizes)), max(map(max, sizes)))
-    ax = _overlay(bins, [np.histogram(side, bins)[0] / len(side) for side in sizes], axes(ax))
+    ax = _overlay_shares(
+        bins, [np.histogram(side, bins)[0] / len(side) for side in sizes], axes(ax)
+    )
     ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
     ax.set(xlabel=f"{part} in a graph", ylabel="share of graphs")
     return ax
@@ -43,8 +45,8 @@ def plot_statistic(
     means = [side.mean(0) for side in rows]
     places: np.ndarray = np.arange(len(means[0]))
     if statistic == "orbit":
-        ax.plot(places, means[1], "o", color=REAL, markersize=9, alpha=0.3, label="real")
-        ax.plot(places, means[0], "x", color=SAMPLED, markeredgewidth=1.5, label="sampled")
+        ax.plot(places, means[1], "o", color=BLUE, markersize=9, alpha=0.3, label="real")
+        ax.plot(places, means[0], "x", color=ORANGE, markeredgewidth=1.5, label="sampled")
         ax.set_yscale("symlog", linthresh=1)
         ax.yaxis.set_major_formatter("{x:g}")
         ax.set(xlabel="orbit (place in a small subgraph)", ylabel="mean count per node")
@@ -62,16 +64,18 @@ def plot_statistic(
         }[statistic]
         bins, places = np.linspace(0, top, _BINS + 1), (places + 0.5) * top / len(places)
         ax.set(xlabel=name, ylabel=f"share of {unit}")
-    return _overlay(bins, [np.histogram(places, bins, weights=mean)[0] for mean in means], ax)
+    return _overlay_shares(
+        bins, [np.histogram(places, bins, weights=mean)[0] for mean in means], ax
+    )
 
 
 def plot_distances(evaluation: dict[str, Any], ax: Axes | None = None) -> Axes:
     """Plot each MMD from `gj.evaluate` beside its floor and its random baseline."""
     ax = axes(ax)
     series = [
-        (evaluation["floor"], "real graphs (floor)", REAL),
-        (evaluation, "samples", SAMPLED),
-        (evaluation["random"], "rewired at random", RANDOM),
+        (evaluation["floor"], "real graphs (floor)", BLUE),
+        (evaluation, "samples", ORANGE),
+        (evaluation["random"], "rewired at random", GREY),
     ]
     for offset, (scores, label, colour) in enumerate(series, -1):
         if scores:
@@ -90,11 +94,9 @@ def _whole_bins(low: int, high: int) -> np.ndarray:
     return np.arange(low - width, high + 2 * width + 1, width) - 0.5
 
 
-def _overlay(bins: np.ndarray, shares: list[np.ndarray], ax: Axes) -> Axes:
-    ax.stairs(shares[1], bins, fill=True, color=REAL, alpha=0.35, label="real")
-    ax.stairs(shares[0], bins, color=SAMPLED, linewidth=1.8, label="sampled")
+def _overlay_shares(bins: np.ndarray, shares: list[np.ndarray], ax: Axes) -> Axes:
+    overlay(bins, {"real": shares[1], "sampled": shares[0]}, ax)
     ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     ax.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     ax.set_xlim(max(bins[0], -0.5), bins[-1])
-    legend_above(ax)
     return ax

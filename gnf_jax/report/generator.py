@@ -69,7 +69,7 @@ def generator_page(
         notes=wording.notes(evaluation),
         shares=wording.share_rows(evaluation),
         curves={name: image(plot_training, run, inches=(5.7, 3)) for name, run in history.items()},
-        facts={name: _spelled(value) for name, value in facts.items()},
+        facts=facts,
     )
 
 
@@ -109,12 +109,3 @@ def _label_rows(colours: dict, sampled: Counter, real: Counter) -> list[tuple[st
         return f"{sum(counts[label] for label in labels) / max(counts.total(), 1):.1%}"
 
     return [(*key, share(real, labels), share(sampled, labels)) for *key, labels in groups]
-
-
-def _spelled(value: Any) -> str:
-    value = value.item() if getattr(value, "ndim", None) == 0 else value
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, float):
-        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
-    return f"{value:,}" if isinstance(value, int) else str(value)
