@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet
 import python_calamine
 
-from gnf_jax.data.delimited import split_cells
+from gnf_jax.data.delimited import split_table
 from gnf_jax.errors import InputError
 
 MAX_BYTES = 2**30
@@ -32,8 +32,7 @@ def read_cells(path: str | Path, encoding: str | None = None) -> pd.DataFrame:
 
     No row is taken as a header, and a Parquet file's column names are its first row. Empty rows
     are dropped, and short ones filled with "". The index is each row's number as a spreadsheet
-    shows it, and `attrs` says how the file was read. Text with no comma, semicolon, tab or bar
-    between its cells is one column.
+    shows it, and `attrs` says how the file was read.
     """
     data = read_bytes(path)
     if data.startswith(b"PAR1\x15"):
@@ -42,7 +41,7 @@ def read_cells(path: str | Path, encoding: str | None = None) -> pd.DataFrame:
         cells = _from_workbook(data, path)
     else:
         text, encoding = decode(data, path, encoding)
-        cells = split_cells(text, path)
+        cells = split_table(text, path)
         cells.attrs["encoding"] = encoding
     how, cells.attrs = cells.attrs, {}
     cells = pd.DataFrame({place: cells[name].str.strip() for place, name in enumerate(cells)})
@@ -101,13 +100,15 @@ def _from_workbook(data: bytes, path: str | Path) -> pd.DataFrame:
     if len(sheets) > 1:
         message = f"{path} has {len(sheets)} sheets; reading only the largest, {sheet.name!r}."
         warnings.warn(message, stacklevel=3)
-    rows = sheet.to_python(skip_empty_area=False)
+    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     cells = pd.DataFrame([[_as_typed(cell) for cell in row] for row in rows], dtype="str")
     cells.attrs = {"format": "workbook", "sheet": sheet.name}
     return cells
 
 
 def _as_typed(cell: Any) -> str:
+    if isinstance(cell, python_calamine.CellError):
+        return cell.value
     if isinstance(cell, float):  # a workbook stores 7 as 7.0
         return repr(cell).removesuffix(".0")
     return cell.isoformat() if isinstance(cell, datetime.date) else str(cell)

@@ -4,6 +4,7 @@ import contextlib
 import csv
 import io
 import re
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -12,22 +13,44 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
+from gnf_jax.data.header import is_below_title
 from gnf_jax.errors import InputError
 
 MAX_COLUMNS = 50_000
 _SEPARATORS = ",;\t|"
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 60, 3000
 _TOO_LONG = "more cells than the rows above; put quotes around any cell that holds"
+_QUOTED = re.compile(r'"[^"]*(?:"|$)')
+_ONE_COLUMN = re.compile(r"\s*\S+ *\n(.*\d|\S+( \S+)?\n)")  # one word, above no likely header
+# Between cells: any spaces; each space, so that cells can be empty; or two, so that they hold one.
+_GAPS = (" +", " ", "  +")
 
 
-def split_cells(text: str, path: str | Path) -> pd.DataFrame:
+def split_table(text: str, path: str | Path) -> pd.DataFrame:
+    """Like `split_cells`, but spaces may separate cells, and a wide title is made blank."""
+    if _is_spaced(_first_lines(text)):
+        text, separator = _with_tabs(text, path), "\t"
+        cells = split_cells(text, path, separator)
+        cells.attrs["separator"] = " "
+    else:
+        cells = split_cells(text, path)
+        separator = cells.attrs.get("separator", ",")
+    # Unlike a header, a title has a space after each of its commas, or an empty line below it.
+    tight = re.search(rf"(?m)^(?=.*{re.escape(separator)}\S).*\n.*\S", _first_lines(text))
+    top = text.count("\n", 0, tight.start()) if tight else 0
+    if top and is_below_title(cells, top, path):
+        cells.iloc[:top] = ""
+    return cells
+
+
+def split_cells(text: str, path: str | Path, separator: str | None = None) -> pd.DataFrame:
     """Return one row of text for each record, blank ones included."""
     if not text or text.isspace():
         return pd.DataFrame()
     if hint := re.match(r'"?sep=(.)"?\n', text):  # Excel's way to name the separator
         text = text[hint.end() - 1 :]
     sample = _first_lines(text)
-    separator = hint[1] if hint else _separator(sample)
+    separator = hint[1] if hint else separator or _separator(sample)
     dialect: dict[str, Any] = {"delimiter": separator, "skipinitialspace": True}
     try:
         width = max(map(len, csv.reader(io.StringIO(sample), **dialect)))
@@ -91,6 +114,56 @@ def _separator(sample: str) -> str:
         if dialect is not None and dialect.delimiter in present:
             return dialect.delimiter
     return max(present, key=sample.lstrip().partition("\n")[0].count)
+
+
+def _is_spaced(sample: str) -> bool:
+    """Say whether the lines are cells between spaces, and not delimited or one column of text."""
+    lines = [line.strip(" ") for line in _QUOTED.sub("_", sample).split("\n") if line.strip()]
+    if not lines or re.match('"?sep=', sample) or _ONE_COLUMN.match(sample):
+        return False
+    rows = lines[len(lines) // 2 :]  # below any title
+
+    def mostly(pattern: str) -> bool:
+        return 2 * sum(bool(re.search(pattern, row)) for row in rows) > len(rows)
+
+    in_numbers = not re.search(r"[;\t|]|,(?!\d)|(?<!\d),", "\n".join(lines))
+    if not mostly(" ") or (mostly(f"[{_SEPARATORS}]") and not in_numbers):
+        return False
+    even = len({len(line.split()) for line in [*lines[-2:], *rows]}) == 1
+    return even or mostly(r"  |(^| )-?\d[\d.,]*( |$)")
+
+
+def _with_tabs(text: str, path: str | Path) -> str:
+    """Put tabs for the spaces between cells, if just one way gives every row equally many."""
+    trimmed = "\n".join(line.strip(" ") for line in text.split("\n"))
+    readings = dict.fromkeys(_tabs_for(gap, text if gap == " " else trimmed) for gap in _GAPS)
+    odd_rows = {}
+    for reading in readings:
+        lines = reading.split("\n")
+        widths = [_QUOTED.sub("_", line).count("\t") + 1 if line.strip() else 0 for line in lines]
+        usual = Counter(filter(None, widths)).most_common(1)[0][0]
+        # A title ends at an empty line.
+        top = max((row for row in range(widths.index(usual)) if not widths[row]), default=0)
+        if usual > 1:
+            odd = [
+                row for row, width in enumerate(widths[top:], top + 1) if width not in (0, usual)
+            ]
+            odd_rows["\n" * top + "\n".join(lines[top:])] = odd
+    fitting = [reading for reading, odd in odd_rows.items() if not odd]
+    if len(fitting) == 1:
+        return fitting[0]
+    odd = min(odd_rows.values(), key=len, default=[])
+    cause = f"row {odd[0]} has more or fewer than the rest" if odd else "some may hold spaces too"
+    raise InputError(
+        f"{path} has spaces between its cells, and {cause}; put quotes around cells that are "
+        "empty or hold spaces, or save it as CSV."
+    )
+
+
+def _tabs_for(gap: str, text: str) -> str:
+    parts = text.split('"')
+    parts[::2] = [re.sub(gap, "\t", unquoted) for unquoted in parts[::2]]
+    return '"'.join(parts)
 
 
 def _check_quotes(text: str, dialect: dict[str, Any], path: str | Path) -> None:

@@ -13,6 +13,7 @@ from gnf_jax.data.edge_rows import SHEET_ERROR, is_number
 from gnf_jax.data.numerals import parse_numbers
 from gnf_jax.errors import InputError
 
+_CODE = re.compile(r"0\d+")  # such as 007, which is text whatever the other ids are
 _NO_VALUE = re.compile(r"nan?|n/a|null|none|-?inf(inity)?|[-?–—]", re.IGNORECASE)
 
 
@@ -23,8 +24,9 @@ def check_names(records: dict[int, dict], columns: Sequence[str], path: Path) ->
         for column in columns:
             if isinstance(record.get(column), str):
                 rows.setdefault(record[column], number)
-    words = [name for name in rows if not (name.isascii() and name.isdigit() or is_number(name))]
+    words = [name for name in rows if not is_number(name)]
     numbered = len(words) < len(rows) / 2  # among names, NA may be Namibia
+    coded = any(map(_CODE.fullmatch, rows))
     spellings: dict[str, str] = {}
     doubts = []
     for name in words:
@@ -32,7 +34,7 @@ def check_names(records: dict[int, dict], columns: Sequence[str], path: Path) ->
         if re.fullmatch(SHEET_ERROR, name) or (numbered and _NO_VALUE.fullmatch(name)):
             raise InputError(f"{where} as its {' or '.join(columns)}; correct or remove that row.")
         key = unicodedata.normalize("NFKC", name).casefold().strip(".")
-        if numbered:
+        if numbered and not coded:
             doubts.append(f"{where} among numbers, so all of them are read as text.")
         elif spellings.setdefault(key, name) != name:
             doubts.append(f"{where}, which is read as different from {spellings[key]!r}.")
@@ -55,7 +57,7 @@ def convert_numbers(records: dict[int, dict], column: str, path: Path) -> None:
             raise InputError(
                 f"{path}, row {number}, has the weight {cells[number]!r}; write a plain number."
             )
-    elif np.isnan(values).any() or any(re.match(r"0\d", text) for text in cells.values()):
+    elif np.isnan(values).any() or any(map(_CODE.match, cells.values())):
         return
     for (number, text), value in zip(cells.items(), values.tolist(), strict=True):
         records[number][column] = int(text) if re.fullmatch(r"[-+]?\d+", text) else value

@@ -12,7 +12,7 @@ import networkx as nx
 
 from gnf_jax.data.edge_cells import check_names, convert_numbers
 from gnf_jax.data.edge_rows import is_number, read_records
-from gnf_jax.data.listed import check_size, node_ids, settle_direction, whole_number
+from gnf_jax.data.listed import check_size, node_ids, settle_direction
 from gnf_jax.data.losses import plain
 from gnf_jax.errors import InputError
 
@@ -64,11 +64,9 @@ def _graph(rows: dict[int, dict], path: Path) -> nx.DiGraph:
             raise InputError(f"{path}, row {number}, lacks an end of its edge; fill or remove it.")
         elif ends:
             alone[number] = ends[0]
-    numbered = graph.size() and all(
-        whole_number(str(n)) is not None for e in graph.edges for n in e
-    )
+    numbered = graph.size() and all(is_number(str(end)) for edge in graph.edges for end in edge)
     for number, node in alone.items():
-        if graph.degree(node) or (numbered and whole_number(str(node)) is None):
+        if graph.degree(node) or (numbered and not is_number(str(node))):
             raise InputError(f"{path}, row {number}, has no target; fill or remove it.")
     # A footer or a line cut short looks like a named node. Written collections have a graph column.
     if alone and not numbered and "graph" not in rows[min(alone)]:

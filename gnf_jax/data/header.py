@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -54,6 +55,29 @@ def apply_header(cells: pd.DataFrame) -> tuple[pd.DataFrame, int]:
     return body, int(cells.index[top])
 
 
+def is_below_title(cells: pd.DataFrame, top: int, path: str | Path) -> bool:
+    """Say whether a row is the header, though a row above it would be taken for one.
+
+    It is if it holds only words that do not recur, some of them above numbers.
+    """
+    sample = cells.iloc[: top + _SAMPLE_ROWS].map(str.strip).to_numpy()
+    rival, below = _header_position(sample != ""), sample[top + 1 :]
+    if rival >= top or not len(below := below[(below != "").any(1)]):
+        return False
+    names, used = sample[top], (below != "").any(0)
+    is_number = ~np.isnan(_numbers(np.vstack([names, below[:10]])))
+    if (used & (is_number[0] | np.isin(names, MISSING) | (below == names).any(0))).any():
+        return False
+    if (is_number[1:].mean(0) > 0.5).any():
+        return True
+    if any(2 * len(set(column)) <= len(column) for column in below.T[used]):
+        raise InputError(
+            f"{path}: the header could be row {rival + 1} or row {top + 1}; remove any title, and "
+            "any empty row or spaces after commas that set the header apart."
+        )
+    return False
+
+
 def check_names(names: pd.Index) -> None:
     if names.has_duplicates:
         raise InputError(f"Two columns are called {names[names.duplicated()][0]!r}; rename one.")
@@ -91,10 +115,7 @@ def _header_position(filled: np.ndarray) -> int:
 
 
 def _is_data(names: np.ndarray, below: np.ndarray) -> bool:
-    rows = np.vstack([names, below[:10]])
-    # Either decimal mark will do, cell by cell.
-    cells = pa.array([cell.replace(",", ".") for cell in rows.flat])
-    numbers = parse_numbers(cells, ".").reshape(rows.shape)
+    numbers = _numbers(np.vstack([names, below[:10]]))
     is_number = ~np.isnan(numbers)
     is_word = ~is_number[0] & ~np.isin(names, MISSING)
     if (is_word & (is_number[1:].mean(0) > 0.5)).any():
@@ -105,6 +126,12 @@ def _is_data(names: np.ndarray, below: np.ndarray) -> bool:
     # Numbers can be names when they count up, as years and wavelengths do.
     numeric = numbers[0, is_number[0]]
     return len(numeric) == 1 or bool((np.diff(numeric) <= 0).any())
+
+
+def _numbers(rows: np.ndarray) -> np.ndarray:
+    """Return each cell's number, with either decimal mark, or NaN."""
+    cells = pa.array([cell.replace(",", ".") for cell in rows.flat])
+    return parse_numbers(cells, ".").reshape(rows.shape)
 
 
 def _refuse_footer(body: pd.DataFrame) -> None:

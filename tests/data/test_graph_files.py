@@ -137,6 +137,22 @@ def test_ids_attributes_and_direction(read, content, expected):
     assert_same(read("a.csv", content), [expected])
 
 
+@pytest.mark.filterwarnings("error")
+def test_ids_with_leading_zeros_raise_no_doubt(read):
+    assert list(read("a.csv", "source,target\n007,010\n010,A12\n")[0]) == ["007", "010", "A12"]
+    assert list(read("a.csv", "source,target\n007,010\n012,\n")[0]) == ["007", "010", "012"]
+    with pytest.warns(match="'1O' among numbers"):
+        read("a.csv", "source,target\n7,10\n1O,12\n")
+
+
+@pytest.mark.parametrize("error", ["#N/A", "#DIV/0!"])
+def test_a_workbook_error_is_no_weight(tmp_path, error):
+    table = pd.DataFrame({"source": [1, 2], "target": [2, 3], "weight": [0.5, error]})
+    table.to_excel(tmp_path / "a.xlsx", index=False)
+    with pytest.raises(gj.InputError, match=f"row 3, has the weight '{error}'"):
+        gj.read_graphs(tmp_path / "a.xlsx")
+
+
 def test_an_edge_table_of_many_graphs(tmp_path):
     table = pd.DataFrame({"Graph ID": ["b", "a", "b"], "node_1": [1, 5, 2], "node_2": [2, 6, 3]})
     table.to_parquet(tmp_path / "a.parquet")
