@@ -1,15 +1,23 @@
-"""Run a benchmark. Each row is saved as it comes, and `--resume` keeps the saved ones."""
+"""Run a benchmark. Each row is saved as it comes, and `--resume` keeps the saved ones.
+
+Rows are saved under $GNF_JAX_RESULTS, by default benchmarks/results.
+"""
 
 import argparse
 import importlib
 import json
 import platform
-from pathlib import Path
 
 BENCHMARKS = {
     "aggregation": "kernels:aggregation",
     "lds-step": "lds:step",
     "lds-accuracy": "lds:accuracy",
+    "lds-paper": "lds_paper:accuracy",
+    "lds-paper-graph": "lds_paper:learned_graph",
+    "lds-baselines": "same_labels:accuracy",
+    "lds-default": "lds_default:accuracy",
+    "lds-comparison": "lds_default:comparison",
+    "lds-scale": "lds_default:scale",
     "generator": "generator:quality",
     "grevnet-memory": "depth:memory",
     "grevnet-depth": "depth:thousand_steps",
@@ -30,10 +38,11 @@ def main() -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object per row")
     parser.add_argument("--resume", action="store_true", help="reuse rows that are already saved")
     parser.add_argument("--only", default="", help="run only the rows whose name contains this")
-    parser.add_argument("--results", type=Path, default=Path(__file__).with_name("results"))
     options = parser.parse_args()
 
     import jax
+
+    from benchmarks.timing import results_folder
 
     module, function = BENCHMARKS[options.name].split(":")
     cases = getattr(importlib.import_module(f"benchmarks.{module}"), function)
@@ -42,7 +51,7 @@ def main() -> None:
         "jax": jax.__version__,
         "python": platform.python_version(),
     }
-    folder = options.results / options.name
+    folder = results_folder(options.name)
     folder.mkdir(parents=True, exist_ok=True)
     if not options.json:
         print(_text(machine))

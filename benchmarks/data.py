@@ -20,11 +20,19 @@ def real_path(relative: str) -> Path:
 def load(name: str) -> NodeData:
     if name == "photo":
         return _amazon_photo()
+    if name == "20news":
+        file = np.load(real_path("20newsgroups/20news10.npz"))
+        return NodeData(file["features"], file["labels"].astype(int))
+    if name in _TABLES:
+        table = gj.read_table(real_path(f"tabular/{name}.csv"))
+        labels = np.unique(table.pop(_TABLES[name]), return_inverse=True)[1]
+        return NodeData(table.to_numpy(float), labels)
     if name in _SIZES:
         return generated(*_SIZES[name])
     return gj.datasets.load(name)
 
 
+_TABLES = {"pendigits": "target", "letter": "letter", "dry_bean": "Class"}
 # nodes, undirected edges, features, words per node, classes
 _SIZES = {"cora-sized": (2708, 5278, 1433, 18, 7), "pubmed-sized": (19717, 44324, 500, 50, 3)}
 
@@ -46,7 +54,7 @@ def generated(size: int, edges: int, width: int, words: int, classes: int) -> No
     entries = np.ones(len(writing)), (writing, mostly_own(writing, width, 0.2))
     train, valid, test = np.split(rng.permutation(size), [20 * classes, 20 * classes + 500])
     features = scipy.sparse.csr_array(entries, (size, width))
-    return NodeData(features, labels, _undirected(cited), train, valid, test)
+    return NodeData(features, labels, undirected(cited), train, valid, test)
 
 
 def _amazon_photo() -> NodeData:
@@ -58,9 +66,9 @@ def _amazon_photo() -> NodeData:
         )
         for name in ("adj", "attr")
     )
-    return NodeData(features, file["labels"], _undirected(adjacency))
+    return NodeData(features, file["labels"], undirected(adjacency))
 
 
-def _undirected(matrix: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
+def undirected(matrix: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
     upper = scipy.sparse.triu(matrix + matrix.T, 1) > 0
     return (upper + upper.T).astype(np.float32).tocsr()

@@ -47,5 +47,17 @@ def run_command(*arguments: Any) -> Row:
     return {"seconds": time.perf_counter() - start, "peak_gb": usage.ru_maxrss * unit / 1e9}
 
 
+def results_folder(benchmark: str) -> Path:
+    return Path(os.environ.get("GNF_JAX_RESULTS", Path(__file__).with_name("results"))) / benchmark
+
+
+def saved_rows(benchmark: str) -> dict[str, Row]:
+    """Return what a benchmark has saved on this kind of device, by case."""
+    files = results_folder(benchmark).glob(f"* on {jax.devices()[0].device_kind}.json")
+    if not (rows := [json.loads(file.read_text()) for file in files]):
+        raise SystemExit(f"Run `python -m benchmarks {benchmark}` first.")
+    return {row["case"]: row for row in rows}
+
+
 def metrics(folder: Path) -> Row:
     return json.loads((folder / "metrics.json").read_text())

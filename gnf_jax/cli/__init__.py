@@ -18,11 +18,13 @@ from gnf_jax.cli.evaluate import evaluate
 from gnf_jax.cli.generate import fit_generator, sample, score
 from gnf_jax.cli.inspect import inspect
 from gnf_jax.cli.label import label
+from gnf_jax.cli.predict import predict
 from gnf_jax.errors import InputError, TrainingError
 
 COMMANDS: dict[str, Callable[..., None]] = {
     "demo": demo,
     "label": label,
+    "predict": predict,
     "fit-generator": fit_generator,
     "sample": sample,
     "score": score,

@@ -1,15 +1,11 @@
 """`gnf-jax fit-generator`, `gnf-jax sample` and `gnf-jax score`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import tyro
 
-from gnf_jax.cli.runs import publishing, resumable
-from gnf_jax.errors import InputError
-
-if TYPE_CHECKING:
-    from gnf_jax.estimators import GraphGenerator
+from gnf_jax.cli.runs import load_model, new_csv, publish, resumable
 
 
 def fit_generator(
@@ -68,8 +64,7 @@ def fit_generator(
         real = graphs_from(graphs)
         evaluation, page = review(model.fit(real, checkpoints=checkpoints), real)
         facts: dict[str, Any] = {"seed": seed, **model.report_, "evaluation": evaluation}
-        with publishing(out, model, {**facts, "settings": model.settings_._asdict()}) as draft:
-            (draft / "report.html").write_text(page, encoding="utf-8")
+        publish(out, model, {**facts, "settings": model.settings_._asdict()}, page)
     if preset == "paper":
         print(f"{facts['held_out_edge_error']:.2%} of held-out edges are reconstructed wrongly.")
     print(f"The model is in {out}; {out / 'report.html'} compares its samples with real graphs.")
@@ -101,8 +96,9 @@ def sample(
     import networkx as nx
 
     from gnf_jax.data import check_writable, write_graphs
+    from gnf_jax.estimators import GraphGenerator
 
-    generator = _load(model)
+    generator = load_model(model, GraphGenerator, "fit-generator")
     check_writable(out, labelled=labels and any(generator.vocabulary_))
     graphs = generator.sample(count, size=size, graph_class=graph_class, random_state=seed)
     if not labels:
@@ -125,10 +121,10 @@ def score(model: Path, graphs: str, /, out: Path, symmetrize: bool = False, seed
     """
     from gnf_jax.data import files, results
     from gnf_jax.data.datasets import graphs_from
+    from gnf_jax.estimators import GraphGenerator
 
-    if files.check_free(out).suffix.lower() != ".csv":
-        raise InputError(f"Scores are written as CSV; end the name {out} in .csv.")
-    generator, scored = _load(model), graphs_from(graphs)
+    new_csv(out)
+    generator, scored = load_model(model, GraphGenerator, "fit-generator"), graphs_from(graphs)
     generator.set_params(symmetrize=symmetrize or generator.symmetrize, random_state=seed)
     table = generator.anomalies(scored)
     with files.staged(out) as draft:
@@ -136,11 +132,3 @@ def score(model: Path, graphs: str, /, out: Path, symmetrize: bool = False, seed
     print(f"Wrote the scores of {len(table):,} graphs to {out}.")
     if unseen := table["unseen_size"].sum():
         print(f"{unseen:,} have a size that no training graph had; their scores are less certain.")
-
-
-def _load(folder: Path) -> "GraphGenerator":
-    from gnf_jax.estimators import GraphGenerator, load
-
-    if not isinstance(model := load(folder), GraphGenerator):
-        raise InputError(f"{folder} holds a classifier; give a folder from fit-generator.")
-    return model

@@ -30,7 +30,7 @@ def _show_table(path: Path, options: TableOptions) -> None:
 
     from gnf_jax.data.tables import read_labelled_table, read_table
     from gnf_jax.estimators.columns import ColumnEncoder
-    from gnf_jax.estimators.labels import encode_labels
+    from gnf_jax.estimators.labelling.labels import encode_labels
 
     settings = dataclasses.asdict(options)
     target, unlabeled = settings.pop("target"), settings.pop("unlabeled")

@@ -1,16 +1,16 @@
 """`gnf-jax label`."""
 
 import dataclasses
+import functools
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from gnf_jax.cli.runs import publishing, resumable
+from gnf_jax.cli.runs import publish, resumable
 from gnf_jax.cli.tables import DEFAULTS, Table, TableOptions, summarize
 from gnf_jax.errors import InputError
 
 
 class _Outcome(NamedTuple):
-    ids: Any
     metrics: dict[str, Any]
     summary: str
 
@@ -21,7 +21,8 @@ def label(
     out: Path,
     table: Table = DEFAULTS,
     edges: Path | None = None,
-    preset: Literal["paper"] = "paper",
+    preset: Literal["default", "paper"] = "default",
+    verdict: Literal["auto", "yes", "no"] = "auto",
     seed: int = 0,
     labels_per_class: int = 15,
     max_steps: int = 5000,
@@ -33,9 +34,10 @@ def label(
 
     Args:
         data: A CSV, TSV, xlsx or Parquet file, or cora, citeseer, pubmed, wine, cancer or digits.
-        out: A new folder for predictions.csv, edges.csv, metrics.json and the model.
+        out: A new folder for predictions.csv, edges.csv, metrics.json, report.html and the model.
         edges: A graph file of known links between the rows' ids.
-        preset: The method's settings.
+        preset: The default, or the method as published.
+        verdict: Score separate fits on hidden labels; auto does so for the default preset.
         seed: Decides all randomness.
         labels_per_class: How many labels to reveal, in a named set without a standard split.
         max_steps: The most outer steps to take.
@@ -48,6 +50,7 @@ def label(
     check_seed(seed)
     check_count("--labels-per-class", labels_per_class)
     model = LDSClassifier(preset, max_steps=max_steps, random_state=seed, verbose=True)
+    model.set_params(verdict={"auto": None, "yes": True, "no": False}[verdict])
     is_name = data.replace("-", "_").isidentifier() and not Path(data).is_file()
     with resumable(out, resume) as checkpoints:
         if not is_name:
@@ -56,13 +59,20 @@ def label(
             raise InputError(f"There is no file {data}; --edges and table options need one.")
         else:
             outcome = _fit_named(model, data, labels_per_class, checkpoints)
-        with publishing(out, model, {**outcome.metrics, "seed": seed, **model.report_}) as draft:
-            confidence = model.label_distributions_.max(1)
-            write_predictions(
-                outcome.ids, model.transduction_, confidence, draft / "predictions.csv"
-            )
-            write_edges(outcome.ids, model.graph_, draft / "edges.csv")
-    print(f"{outcome.summary} Results are in {out}.")
+        labels, confidence = model.transduction_, model.label_distributions_.max(1)
+        publish(
+            out,
+            model,
+            {**outcome.metrics, "seed": seed, "preset": preset, **model.report_},
+            model.to_html(),
+            predictions=functools.partial(write_predictions, model.ids_, labels, confidence),
+            edges=functools.partial(write_edges, model.ids_, model.graph_),
+        )
+    if judged := model.report_["verdict"]:
+        print(judged["summary"])
+    else:
+        print(f"There is no verdict. {model.report_['no_verdict']}")
+    print(f"{outcome.summary} Results are in {out}; start with {out / 'report.html'}.")
 
 
 def _fit_named(model: Any, name: str, labels_per_class: int, checkpoints: Path) -> _Outcome:
@@ -76,7 +86,6 @@ def _fit_named(model: Any, name: str, labels_per_class: int, checkpoints: Path) 
     model.fit(rows.features, visible, rows.graph, validation=rows.valid, checkpoints=checkpoints)
     accuracy = float((model.transduction_ == rows.labels)[test].mean())
     return _Outcome(
-        ids=range(len(visible)),
         metrics={"test_accuracy": accuracy, "test_rows": len(test)},
         summary=f"Test accuracy {accuracy:.1%} on {len(test):,} rows.",
     )
@@ -97,13 +106,12 @@ def _fit_file(
     blank = int(labels.isna().sum())
     if not blank:
         print(
-            "Every row has a label and will keep it, so only the graph is learned. "
+            "Every row has a label and will keep it, so the model serves only `predict`. "
             "Blank the labels to be predicted, or name their marker with --unlabeled.",
             flush=True,
         )
     model.set_params(unlabeled=None).fit(table, labels, graph, checkpoints=checkpoints)
     return _Outcome(
-        ids=table.index,
         metrics={
             "rows": len(table),
             "unlabelled_rows": blank,

@@ -73,6 +73,27 @@ def read_labelled_table(
     return table, labels.mask(missing).set_axis(table.index)
 
 
+def read_new_rows(
+    path: str | Path, needs: dict[str, bool] | None, usual_id: str | None, **options: Any
+) -> pd.DataFrame:
+    """Return a table's rows for a model that was trained on another.
+
+    Args:
+        path: The file.
+        needs: The columns to read, and whether each must stay as typed; None reads them all.
+        usual_id: The id column if the file has it, unless the options name another.
+        options: As for `read_table`.
+    """
+    with _body_of(path, options.pop("encoding", None)) as (body, how):
+        if options.get("id") is None and usual_id and fold(usual_id) in map(fold, body):
+            options["id"] = usual_id
+        if needs is not None:
+            kept = _find_all([*needs, *filter(None, [options.get("id")])], body)
+            options["ignore"] = body.columns.difference(kept)
+            options["categorical"] = [name for name, words in needs.items() if words]
+        return _parse(body, how, **options)
+
+
 @contextlib.contextmanager
 def _body_of(
     path: str | Path, encoding: str | None

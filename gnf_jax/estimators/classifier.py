@@ -1,49 +1,61 @@
 """`LDSClassifier`: label every row from a few, learning the graph between them."""
 
 import functools
+import time
 from pathlib import Path
 from typing import Any, Literal, Self
 
+import flax.linen as nn
+import flax.serialization
 import jax
 import numpy as np
 import pandas as pd
-import scipy.sparse
-from sklearn.base import BaseEstimator
-from sklearn.preprocessing import StandardScaler, normalize
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from gnf_jax import lds
 from gnf_jax.errors import InputError
 from gnf_jax.estimators.columns import ColumnEncoder
-from gnf_jax.estimators.common import check_settings, checkpoints_for, require_progress
-from gnf_jax.estimators.joining import join_graph
-from gnf_jax.estimators.labels import encode_labels, split_labels
+from gnf_jax.estimators.common import (
+    check_choice,
+    check_count,
+    check_seed,
+    checkpoints_for,
+    require_progress,
+)
+from gnf_jax.estimators.labelling import memory, paper, saving, verdict, views
+from gnf_jax.estimators.labelling.baselines import predict_baselines
+from gnf_jax.estimators.labelling.default import TiedRecipe
+from gnf_jax.estimators.labelling.exports import Exports
+from gnf_jax.estimators.labelling.extension import Extension
+from gnf_jax.estimators.labelling.joining import join_graph, symmetric
+from gnf_jax.estimators.labelling.labels import encode_labels, labelled_rows
 from gnf_jax.estimators.storage import Saved, write_model
 from gnf_jax.graph import knn_graph
 from gnf_jax.graph.knn import Metric
-from gnf_jax.graph.validation import node_indices
-from gnf_jax.training import fit
+from gnf_jax.training import Checkpoints, Result, fit
+from gnf_jax.training.progress import show_progress
 
-MAX_ROWS = 500_000
-# An outer step's memory grows with rows × classes.
-MAX_ROWS_TIMES_CLASSES = 2**24
-
-# One algorithm object per number of classes, so that a second fit reuses the first's compilation.
-_algorithm = functools.lru_cache(lds.paper_algorithm)
+Recipe = TiedRecipe | paper.PaperRecipe
 
 
-class LDSClassifier(BaseEstimator):
-    """Semi-supervised classification with a learned graph (Franceschi et al., 2019).
+class LDSClassifier(Exports, ClassifierMixin, BaseEstimator):
+    """Semi-supervised classification with a learned graph, after Franceschi et al. (2019).
 
     Args:
-        preset: The method's settings; "paper" is the published ones.
-        n_neighbors: With no graph given, start from this many nearest neighbours.
-        metric: Their distance.
-        scaling: "auto" standardises dense columns and scales sparse rows to sum to 1.
-            A DataFrame's columns are each treated by their kind.
-        all_pairs: Learn all N × N pairs, instead of those that touch a labelled row.
-        patience: Stop after this many episodes without a better stopping score.
-        max_steps: Or after this many outer steps.
+        preset: "default" ties the edge probabilities to learned clues and a learned metric.
+            "paper" is the published method, with a free probability per pair.
+        n_neighbors: How many nearest neighbours each row proposes as edges.
+        scaling: "auto" standardises measurements and weighs bags of words. A DataFrame's columns
+            are each treated by their kind.
+        learn_graph: If False, keep the starting graph, to see what learning it adds.
+        verdict: Whether to score separate fits on hidden labels, beside baselines, which takes
+            two to five times as long. By default, yes for the default preset.
+        max_steps: The most outer steps. The default preset takes 60.
+        model: For the paper's preset: the inner model, by name or as a Flax module.
+        metric: For the paper's preset: the neighbours' distance.
+        all_pairs: For the paper's preset: learn all N × N pairs, not only the labelled rows'.
+        patience: For the paper's preset: stop after this many episodes without a better score.
         unlabeled: The value in `y` that marks an unlabelled row, beside NaN and None. "auto" is -1.
         random_state: Decides the splits and all other randomness.
         verbose: Show progress.
@@ -52,16 +64,19 @@ class LDSClassifier(BaseEstimator):
         classes_: The classes, sorted.
         transduction_: Each row's label. Labelled rows keep theirs.
         label_distributions_: Each row's class probabilities.
+        labelled_: Which rows had a label.
+        ids_: A DataFrame's index, or row numbers.
         graph_: The learned edge probabilities, as a symmetric sparse matrix.
+        start_graph_: The same before learning.
         encoder_: For a DataFrame, the `ColumnEncoder` that turns rows into features; else None.
-        params_: The selected episode's GCN weights.
-        report_: What was done, and how long it took.
+        params_: The learned weights: the ties and the blend, or the inner model's.
+        history_: Each outer step's loss, and other figures.
+        report_: The verdict, what was done, and how long it took.
 
     Example:
         >>> from sklearn.datasets import load_wine
         >>> X, y = load_wine(return_X_y=True)
-        >>> some = np.where(np.arange(len(y)) % 4 == 0, y, -1)
-        >>> clf = LDSClassifier(max_steps=100).fit(X, some)
+        >>> clf = LDSClassifier().fit(X, np.where(np.arange(len(y)) % 12 == 0, y, -1))
         >>> bool((clf.transduction_ == y).mean() > 0.9)
         True
     """
@@ -70,25 +85,31 @@ class LDSClassifier(BaseEstimator):
 
     def __init__(
         self,
-        preset: Literal["paper"] = "paper",
+        preset: Literal["default", "paper"] = "default",
         *,
         n_neighbors: int = 10,
-        metric: Metric = "cosine",
         scaling: Literal["auto", "none"] = "auto",
+        learn_graph: bool = True,
+        verdict: bool | None = None,
+        max_steps: int = 5000,
+        model: Literal["gcn", "appnp", "grevnet"] | nn.Module | None = None,
+        metric: Metric = "cosine",
         all_pairs: bool = False,
         patience: int = 20,
-        max_steps: int = 5000,
         unlabeled: Any = "auto",
         random_state: int = 0,
         verbose: bool = False,
     ) -> None:
         self.preset = preset
         self.n_neighbors = n_neighbors
-        self.metric = metric
         self.scaling = scaling
+        self.learn_graph = learn_graph
+        self.verdict = verdict
+        self.max_steps = max_steps
+        self.model = model
+        self.metric = metric
         self.all_pairs = all_pairs
         self.patience = patience
-        self.max_steps = max_steps
         self.unlabeled = unlabeled
         self.random_state = random_state
         self.verbose = verbose
@@ -109,135 +130,178 @@ class LDSClassifier(BaseEstimator):
             y: A label per row, or -1, NaN or None.
             graph: Known edges, in any form that `as_graph` takes. A networkx graph's nodes are
                 row numbers or, for a DataFrame, its index. Direction and weights are ignored.
-            validation: Labelled rows to halve into the outer and stopping sets, as the paper does
-                with Planetoid's. By default the labels are divided in three.
+            validation: Labelled rows that the paper's preset halves into its outer and stopping
+                sets; without them it divides the labels in three. To the default preset, which
+                gives each label every role in turn, they are labels like the others.
             checkpoints: Save training here, and continue from what is here.
         """
-        check_settings(self, "n_neighbors", "patience", "max_steps")
-        features, preparation = self._prepare(X)
-        size = features.shape[0]
+        began = time.perf_counter()
+        self._check_settings()
+        features = self._read(X, reset=True)
+        size, index = features.shape[0], X.index if isinstance(X, pd.DataFrame) else None
         classes, labels = encode_labels(y, self.unlabeled)
         if len(labels) != size:
             raise InputError(f"X has {size} rows, but y has {len(labels)}.")
-        if size > MAX_ROWS or size * len(classes) > MAX_ROWS_TIMES_CLASSES:
-            raise InputError(
-                f"{size:,} rows in {len(classes):,} classes exceed the limits of {MAX_ROWS:,} rows "
-                f"and {MAX_ROWS_TIMES_CLASSES:,} rows × classes; use fewer, or check the labels."
-            )
-        if validation is not None:
-            validation = node_indices(validation, size, "validation")
-        inner, outer, stopping = split_labels(
-            labels, validation, np.random.default_rng(self.random_state)
-        )
-        if graph is None:
-            start = knn_graph(features, min(self.n_neighbors, size - 1), self.metric)
+        validation = None if validation is None else labelled_rows(validation, labels)
+        joined = None if graph is None else join_graph(graph, size, index)
+        given = None if joined is None else symmetric(joined)
+        needed = self._check_memory(features, labels, given)
+
+        scaling = views.Scaling.fit(features, self.scaling == "auto")
+        rows, neighbours = scaling(features), min(self.n_neighbors, size - 1)
+        reduction = views.reduction(rows, len(classes))
+        recipe: Recipe
+        if self.preset == "default":
+            usable = given if given is not None and given.nnz else None
+            options = neighbours, self.learn_graph, self.max_steps
+            recipe, scaled = TiedRecipe(rows, reduction, usable, *options), str(scaling)
         else:
-            start = join_graph(graph, features, X.index if isinstance(X, pd.DataFrame) else None)
-        problem = lds.make_problem(
-            features,
-            labels,
-            start,
-            inner=inner,
-            outer=outer,
-            stopping=stopping,
-            all_pairs=self.all_pairs,
-        )
+            recipe, scaled = self._paper_recipe(features, given, len(classes), validation)
+        fit_fn = functools.partial(self._run, self.verbose, checkpoints_for(self, checkpoints))
+        outcome = recipe.train(labels, self.random_state, fit_fn)
+        judgement = self._judge(recipe, rows, outcome.start_graph, labels)
 
-        train_key, predict_key = jax.random.split(jax.random.key(self.random_state))
-        result = fit(
-            _algorithm(len(classes)),
-            problem,
-            train_key,
-            steps=self.max_steps,
-            patience=self.patience,
-            progress=self.verbose and "learning the graph",
-            checkpoints=checkpoints_for(self, checkpoints),
-        )
-        require_progress(result)
-        probs = np.array(
-            lds.predict_proba(lds.GCN(len(classes)), result.state, problem, predict_key)
-        )
-        probs[labels >= 0] = np.eye(len(classes))[labels[labels >= 0]]
-
-        self.classes_, self.label_distributions_ = classes, probs
-        self.graph_ = problem.pairs.to_scipy(result.state.edge_probs)
-        self.params_ = jax.device_get(result.state.params)
+        self.classes_, self.labelled_ = classes, labels >= 0
+        self.ids_ = pd.RangeIndex(size) if index is None else index
+        self.label_distributions_ = outcome.probs
+        self.graph_, self.start_graph_ = outcome.graph, outcome.start_graph
+        self.params_ = flax.serialization.to_state_dict(jax.device_get(outcome.params))
+        self.history_ = outcome.history
+        self._scaling, self._extension = scaling, Extension.fit(rows, reduction, outcome.probs)
         self.report_ = {
-            **preparation,
-            "labels": {"inner": len(inner), "outer": len(outer), "stopping": len(stopping)},
-            "start": "nearest neighbours" if graph is None else "given graph",
-            "start_edges_read": int(start.n_edge.sum()),
-            "start_pairs": problem.pairs.num_listed,
-            "block_rows": len(problem.pairs.rows),
-            "expected_edges": float(self.graph_.sum() / 2),
-            "episodes": int(np.isfinite(result.history["score"]).sum()),
-            "outer_steps": int(result.steps),
-            "ending": result.message,
-            "train_seconds": result.train_seconds,
-            "compile_seconds": result.compile_seconds,
+            **judgement,
+            "scaling": scaled,
+            **({"columns": self.encoder_.describe()} if self.encoder_ else {}),
+            "labels": int(self.labelled_.sum()),
+            "start": "nearest neighbours" if joined is None else "given graph",
+            "given_edges_read": 0 if joined is None else int(joined.n_edge.sum()),
+            "given_pairs": 0 if given is None else given.nnz // 2,
+            **outcome.report,
+            "estimated_gb": needed / 1e9,
+            "total_seconds": time.perf_counter() - began,
         }
         return self
 
-    @property
-    def transduction_(self) -> np.ndarray:
-        return self.classes_[self.label_distributions_.argmax(1)]
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return class probabilities for new rows, each from the fitted rows and itself alone.
+
+        New rows have no given edges. For the fitted rows, use `label_distributions_`.
+        """
+        check_is_fitted(self)
+        return self._extension.predict_proba(self._scaling(self._read(X, reset=False)))
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the likeliest class of each new row."""
+        best = self.predict_proba(X).argmax(1)
+        return self.classes_[best]
 
     def save(self, folder: str | Path) -> None:
         """Write the fitted model to a new folder, which `gj.load` opens."""
-        check_is_fitted(self, "graph_")
-        upper = scipy.sparse.triu(self.graph_, format="coo")
-        attributes = {
-            "classes": self.classes_.tolist(),
-            "n_features": self.n_features_in_,
-            "feature_names": list(getattr(self, "feature_names_in_", [])),
-            "columns": self.encoder_ and self.encoder_.treatments,
-            "report": self.report_,
-        }
-        arrays = {
-            "label_distributions": self.label_distributions_,
-            "graph": {"row": upper.row, "column": upper.col, "probability": upper.data},
-            "model": self.params_,
-        }
-        write_model(Saved(type(self).__name__, self.get_params(), attributes, arrays), folder)
+        check_is_fitted(self)
+        write_model(saving.pack(self), folder)
 
     @classmethod
     def restore(cls, saved: Saved) -> Self:
         self = cls(**saved.settings)
-        self.classes_ = np.array(saved.attributes["classes"])
-        self.n_features_in_, self.report_ = (
-            saved.attributes["n_features"],
-            saved.attributes["report"],
-        )
-        if names := saved.attributes["feature_names"]:
-            self.feature_names_in_ = np.array(names, object)
-        columns = saved.attributes.get("columns")
-        self.encoder_ = ColumnEncoder(columns) if columns else None
-        self.label_distributions_ = saved.arrays["label_distributions"]
-        self.params_ = saved.arrays["model"]
-        edges, shape = saved.arrays["graph"], (len(self.label_distributions_),) * 2
-        upper = scipy.sparse.csr_array(
-            (edges["probability"], (edges["row"], edges["column"])), shape
-        )
-        self.graph_ = upper + upper.T
+        vars(self).update(saving.unpack(saved))
         return self
 
-    def _prepare(self, X: Any) -> tuple[Any, dict[str, Any]]:
-        """Return the features, and what to report about them."""
-        if self.scaling not in ("auto", "none"):
-            raise InputError(f"scaling must be 'auto' or 'none'; got {self.scaling!r}.")
-        if isinstance(X, pd.DataFrame):
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "report_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _check_settings(self) -> None:
+        vars(self).pop("report_", None)  # a refit that fails must not leave half of each model
+        check_choice("preset", self.preset, "default", "paper")
+        check_choice("scaling", self.scaling, "auto", "none")
+        check_seed(self.random_state)
+        for name in ("n_neighbors", "patience", "max_steps"):
+            check_count(name, getattr(self, name))
+        defaults = type(self)().get_params()
+        for name in ("model", "metric", "all_pairs", "patience"):
+            if self.preset == "default" and getattr(self, name) != defaults[name]:
+                raise InputError(f"{name} belongs to the paper's method; add preset='paper'.")
+
+    def _read(self, X: Any, reset: bool) -> Any:
+        """Return numeric features. With `reset`, also note the columns that new rows must have."""
+        if reset and isinstance(X, pd.DataFrame):
             encoder, features = ColumnEncoder.fit_transform(X, self.scaling == "auto")
             self.encoder_, self.n_features_in_ = encoder, X.shape[1]
             self.feature_names_in_ = np.array(list(encoder.treatments), object)
-            return features, {"scaling": "by column", "columns": encoder.describe()}
-        self.encoder_ = None
+            return features
+        if reset:
+            self.encoder_ = None
+        if self.encoder_:
+            return self.encoder_.transform(X)
         try:
-            features = validate_data(self, X, accept_sparse="csr", dtype=np.float64)
-        except (TypeError, ValueError) as error:
-            cause = str(error).splitlines()[0].rstrip(".:")
-            raise InputError(f"X must be a table of finite numbers: {cause}.") from None
-        if self.scaling == "none":
-            return features, {"scaling": "none"}
-        if scipy.sparse.issparse(features):
-            return normalize(features, "l1"), {"scaling": "rows scaled to sum to 1"}
-        return StandardScaler().fit_transform(features), {"scaling": "columns standardised"}
+            return validate_data(self, X, reset=reset, accept_sparse="csr", dtype=np.float64)
+        except ValueError as error:
+            cause = " ".join(str(error).partition("\nLDSClassifier does")[0].split())
+            raise InputError(f"X must be a table of finite numbers: {cause}") from None
+
+    def _check_memory(self, features: Any, labels: np.ndarray, given: Any) -> float:
+        size, classes = len(labels), int(labels.max()) + 1
+        edges, near = 0 if given is None else given.nnz // 2, self.n_neighbors * size
+        if self.preset == "default":
+            needed = memory.tied_bytes(features, classes, edges + 2 * near)
+            advice = f"lower n_neighbors, or check that there really are {classes:,} classes"
+        else:
+            model, count = paper.inner_model(self.model, classes), int(np.sum(labels >= 0))
+            needed = memory.paper_bytes(features, model, edges or near, count, self.all_pairs)
+            advice = "use the default preset, all_pairs=False or a smaller inner model"
+        memory.check_fits(size, needed, advice)
+        return needed
+
+    def _paper_recipe(
+        self, features: Any, given: Any, classes: int, validation: np.ndarray | None
+    ) -> tuple[paper.PaperRecipe, str]:
+        scaled = "by column" if self.encoder_ else "none"
+        if self.scaling == "auto" and not self.encoder_:
+            features, scaled = paper.scaled(features)
+        if given is None:
+            neighbours = min(self.n_neighbors, features.shape[0] - 1)
+            given = symmetric(knn_graph(features, neighbours, self.metric))
+        model = paper.inner_model(self.model, classes)
+        options = self.all_pairs, self.learn_graph, self.patience, self.max_steps
+        return paper.PaperRecipe(features, given, model, validation, *options), scaled
+
+    def _run(
+        self, verbose: bool, checkpoints: Checkpoints | None, name: str, *task: Any, **schedule: Any
+    ) -> Result:
+        algorithm, data = task
+        result = fit(
+            algorithm,
+            data,
+            jax.random.key(self.random_state),
+            progress=verbose and name,
+            checkpoints=checkpoints and checkpoints.within(name.replace(" ", "-")),
+            **schedule,
+        )
+        require_progress(result)
+        return result
+
+    def _judge(self, recipe: Recipe, rows: Any, graph: Any, labels: np.ndarray) -> dict[str, Any]:
+        quick, seed = self.preset == "default", self.random_state
+        if not (quick if self.verdict is None else self.verdict):
+            return {
+                "verdict": None,
+                "no_verdict": "It is off; ask with verdict=True or --verdict yes.",
+            }
+        if not (folds := verdict.held_out_folds(labels, seed, quick)):
+            reason = f"It needs {verdict.FEWEST_LABELS} labels, in classes that have at least two."
+            return {"verdict": None, "no_verdict": reason}
+
+        with show_progress(self.verbose and "checking on hidden labels", len(folds)) as show:
+            done = iter(range(1, len(folds) + 1))
+
+            def predict(shown: np.ndarray, hidden: np.ndarray) -> dict[str, np.ndarray]:
+                probs = recipe.train(shown, seed, functools.partial(self._run, False, None)).probs
+                baselines = predict_baselines(rows, graph, shown, hidden, seed)
+                show(next(done), f"{len(hidden):,} hidden")
+                return {verdict.OURS: probs[hidden].argmax(1), **baselines}
+
+            return {"verdict": verdict.judge(labels, folds, predict)}

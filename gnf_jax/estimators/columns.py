@@ -45,8 +45,15 @@ class ColumnEncoder:
         """Return new rows' features: an array, or a sparse matrix if there is free text.
 
         Columns are matched by name, in any order or letter case, and others are ignored. An
-        unseen category or word sets no feature.
+        unseen category or word sets no feature. An array must have the same columns in order.
         """
+        if not isinstance(table, pd.DataFrame):
+            if np.shape(table)[1:] != (len(self.treatments),):
+                raise InputError(
+                    f"Pass a DataFrame, or rows of the {len(self.treatments)} columns in training; "
+                    f"got shape {np.shape(table)}."
+                )
+            table = pd.DataFrame(table, columns=list(self.treatments)).infer_objects()
         table = _named(table)
         columns = {
             name: typed(table[find_column(name, table)], treatment)
@@ -60,6 +67,10 @@ class ColumnEncoder:
             name: {key: treatment[key] for key in ("kind", "treatment", "missing", "features")}
             for name, treatment in self.treatments.items()
         }
+
+    def needs(self) -> dict[str, bool]:
+        """Return the columns that new rows must have, and whether each holds words."""
+        return {name: t["kind"] in ("categorical", "text") for name, t in self._used().items()}
 
     def _used(self) -> dict[str, Treatment]:
         """Return the columns that give features, sorted so that a file's order changes nothing."""

@@ -11,13 +11,9 @@ from gnf_jax.errors import InputError, TrainingError
 from gnf_jax.training import Checkpoints, Result, Status
 
 
-def check_settings(estimator: Any, *counts: str) -> None:
-    """Check the preset, the seed, and that the named settings are positive integers."""
-    if estimator.preset != "paper":
-        raise InputError(f"preset must be 'paper'; got {estimator.preset!r}.")
-    check_seed(estimator.random_state)
-    for name in counts:
-        check_count(name, getattr(estimator, name))
+def check_choice(name: str, value: Any, *choices: str) -> None:
+    if value not in choices:
+        raise InputError(f"{name} must be {' or '.join(map(repr, choices))}; got {value!r}.")
 
 
 def check_count(name: str, value: Any, least: int = 1, most: int = 10**7) -> None:

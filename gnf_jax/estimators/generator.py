@@ -15,7 +15,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from gnf_jax.errors import InputError
 from gnf_jax.estimators.anomalies import Calibration
-from gnf_jax.estimators.common import check_count, check_seed, checkpoints_for, require_progress
+from gnf_jax.estimators.common import (
+    check_choice,
+    check_count,
+    check_seed,
+    checkpoints_for,
+    require_progress,
+)
 from gnf_jax.estimators.recipes import RECIPES, Graphs, Joint, Settings, TwoStage
 from gnf_jax.estimators.storage import Saved, write_model
 from gnf_jax.estimators.structures import MAX_NODES, Vocabulary, has_unseen_label, simple_graphs
@@ -259,8 +265,7 @@ class GraphGenerator(BaseEstimator):
         return (Joint if self._calibration else TwoStage)(self.settings_, self.vocabulary_)
 
     def _settings_for(self, sizes: np.ndarray) -> Settings:
-        if self.preset not in RECIPES:
-            raise InputError(f"preset must be 'default' or 'paper'; got {self.preset!r}.")
+        check_choice("preset", self.preset, *RECIPES)
         check_seed(self.random_state)
         given = {name: v for name in Settings._fields if (v := getattr(self, name)) is not None}
         least = {"steps": 2, "latent_width": 2, "flow_steps": int(self.preset == "paper")}

@@ -62,7 +62,7 @@ def typed(column: pd.Series, treatment: Treatment | None = None) -> pd.Series:
     """Parse a column of text as `read_table` would, or as an earlier treatment needs."""
     expect: Any = treatment and {"numeric": "numbers", "date": "dates"}.get(treatment["kind"])
     if isinstance(column.dtype, pd.CategoricalDtype):
-        if not expect:
+        if not treatment:
             return column
     elif not pd.api.types.is_string_dtype(column.dtype):
         return column
@@ -70,6 +70,17 @@ def typed(column: pd.Series, treatment: Treatment | None = None) -> pd.Series:
     if treatment and not expect:
         return text if treatment.get("as_typed") else text.mask(text.isin(MISSING))
     return parse_column(text, expect=expect)
+
+
+def standard_scale(values: np.ndarray) -> tuple[float, float, str]:
+    """Return what to subtract from a column and to divide it by, and the same in words."""
+    nonzero = values[values != 0]
+    if values.min() == values.max():
+        return values[0], 1.0, "has one value"
+    if values.min() == 0 and (values.max() == nonzero.min() or len(nonzero) < len(values) / 5):
+        # Standardising would turn each rare count into a huge outlier.
+        return 0.0, np.sqrt(np.mean(nonzero**2)), "scaled, keeping its zeros"
+    return values.mean(), values.std(), "standardised"
 
 
 def _left_out(kind: str, reason: str) -> Treatment:
@@ -113,19 +124,9 @@ def _are_serial_numbers(values: np.ndarray, name: str) -> bool:
 def _learn_numbers(values: np.ndarray, kind: str, scale: bool) -> Treatment:
     known = values[~np.isnan(values)]
     flagged = len(known) < len(values)
-    varies = known.min() < known.max()
-    if not (varies or flagged):
+    if known.min() == known.max() and not flagged:
         return _left_out("constant", "has one value")
-    nonzero = known[known != 0]
-    if not scale:
-        shift, spread, action = 0.0, 1.0, "as given"
-    elif not varies:
-        shift, spread, action = known[0], 1.0, "has one value"
-    elif known.min() == 0 and (known.max() == nonzero.min() or len(nonzero) < len(known) / 5):
-        # Standardising would turn each rare count into a huge outlier.
-        shift, spread, action = 0.0, np.sqrt(np.mean(nonzero**2)), "scaled, keeping its zeros"
-    else:
-        shift, spread, action = known.mean(), known.std(), "standardised"
+    shift, spread, action = standard_scale(known) if scale else (0.0, 1.0, "as given")
     return {
         "kind": kind,
         "treatment": action + "; missing cells get the mean and a flag" * flagged,

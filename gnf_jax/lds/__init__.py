@@ -2,16 +2,36 @@
 
 from gnf_jax.lds.adjacency import Adjacency, Graphs, normalized, propagate
 from gnf_jax.lds.bilevel import LDSState, algorithm
-from gnf_jax.lds.hypergradient import Factors, Unrolled, hypergradient
-from gnf_jax.lds.models import GCN
+from gnf_jax.lds.hypergradient import Factors, Unrolled, hypergradient, hypergradient_rank
+from gnf_jax.lds.models import APPNP, GCN, GRevNet
 from gnf_jax.lds.pairs import Pairs, make_pairs
 from gnf_jax.lds.prediction import predict_proba
 from gnf_jax.lds.presets import paper_algorithm
 from gnf_jax.lds.problem import Labelled, Problem, make_problem
 from gnf_jax.lds.sampling import sample_graphs
+from gnf_jax.lds.spreading import Blend, blend_logits, spread
+from gnf_jax.lds.tied import (
+    Candidates,
+    TiedParams,
+    TiedProblem,
+    Ties,
+    tied_algorithm,
+    tied_predict,
+)
 
 __all__ = [
+    "APPNP",
     "GCN",
+    "GRevNet",
+    "Blend",
+    "blend_logits",
+    "spread",
+    "Candidates",
+    "TiedParams",
+    "TiedProblem",
+    "Ties",
+    "tied_algorithm",
+    "tied_predict",
     "Adjacency",
     "Factors",
     "Graphs",
@@ -22,6 +42,7 @@ __all__ = [
     "Unrolled",
     "algorithm",
     "hypergradient",
+    "hypergradient_rank",
     "make_pairs",
     "make_problem",
     "normalized",

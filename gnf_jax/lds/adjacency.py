@@ -52,6 +52,12 @@ class Adjacency:
     _probes: Iterator[tuple[Probe, ...]] | None = None
     _products: list[jax.ShapeDtypeStruct] = dataclasses.field(default_factory=list)
 
+    @classmethod
+    def empty(cls, num_nodes: int) -> "Adjacency":
+        """Return a graph without edges, for initialising a model."""
+        none = jnp.zeros(0, jnp.int32)
+        return cls(jnp.zeros(num_nodes), index_pairs(none, none, num_nodes)[0], jnp.zeros(0))
+
 
 def propagate(adjacency: Adjacency, h: Float[Array, "nodes width"]) -> Float[Array, "nodes width"]:
     """Return A @ h.

@@ -85,11 +85,7 @@ def algorithm(
         return min(headroom * default_capacity(problem.pairs), slots)
 
     def fresh_episode(key: PRNGKeyArray, problem: Problem) -> Episode:
-        listed = problem.pairs.listed
-        empty = Adjacency(
-            jnp.zeros(problem.pairs.num_nodes), listed, jnp.zeros(len(listed.senders))
-        )
-        params = model.init(key, problem.features, empty)
+        params = model.init(key, problem.features, Adjacency.empty(problem.pairs.num_nodes))
         params = optax.tree.cast(params, float)
         zero = jnp.zeros((), jnp.int32)
         return Episode(

@@ -94,6 +94,18 @@ def hypergradient(
     return Factors(left, right), unrolled
 
 
+def hypergradient_rank(model: nn.Module, shape: tuple[int, int], inner_steps: int = 5) -> int:
+    """Return the factors' width for features of this shape, without computing anything."""
+
+    def widths(features: Array) -> list[Array]:
+        adjacency = Adjacency.empty(len(features))
+        model.init(jax.random.key(0), features, adjacency)
+        return [jnp.zeros(h.shape[1]) for h in adjacency._products]
+
+    products = jax.eval_shape(widths, jax.ShapeDtypeStruct(shape, jnp.float32))
+    return (2 * inner_steps + 1) * sum(product.size for product in products) + 1
+
+
 def _side_by_side(blocks: tuple[Array, ...]) -> Float[Array, "nodes rank"]:
     return jnp.concatenate([jnp.moveaxis(x, -2, 0).reshape(x.shape[-2], -1) for x in blocks], 1)
 

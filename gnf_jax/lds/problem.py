@@ -13,7 +13,7 @@ from gnf_jax.graph.validation import node_indices
 from gnf_jax.lds.pairs import Pairs, make_pairs
 from gnf_jax.nn.basic import Features
 
-MAX_SLOTS = 2**28
+PAIR_BUDGET, MAX_SLOTS = 2**23, 2**28
 
 
 class Labelled(NamedTuple):
@@ -47,7 +47,7 @@ def make_problem(
     outer: Any,
     stopping: Any,
     all_pairs: bool = False,
-    pair_budget: int = 2**23,
+    pair_budget: int = PAIR_BUDGET,
 ) -> Problem:
     """Prepare features, labels and a starting graph.
 

@@ -8,7 +8,7 @@ from sklearn.base import clone
 from sklearn.datasets import load_wine
 
 import gnf_jax as gj
-from gnf_jax.estimators.labels import encode_labels, split_labels
+from gnf_jax.estimators.labelling.labels import encode_labels, split_labels
 
 X, Y = load_wine(return_X_y=True, as_frame=True)
 NAMES = np.array(["barolo", "grignolino", "barbera"])[Y]

@@ -11,7 +11,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import gnf_jax as gj
 from gnf_jax.estimators.columns import ColumnEncoder
-from gnf_jax.estimators.labels import encode_labels
+from gnf_jax.estimators.labelling.labels import encode_labels
 
 ROWS = 60
 

@@ -5,20 +5,22 @@ from typing import Any
 import networkx as nx
 import numpy as np
 import pandas as pd
+import scipy.sparse
 from jraph import GraphsTuple
 
 from gnf_jax.errors import InputError
-from gnf_jax.graph import as_graph
+from gnf_jax.graph import as_graph, undirected_pairs
 
 
-def join_graph(graph: Any, features: Any, ids: pd.Index | None) -> GraphsTuple:
+def join_graph(graph: Any, size: int, ids: pd.Index | None) -> GraphsTuple:
     """Return the graph over the rows. A networkx node is the row whose id it is, or spells.
 
     A file cannot say whether its 7 is a number or text, so either finds the other.
     """
+    features = np.zeros((size, 1), np.float32)  # they tell `as_graph` how many nodes there are
     if not isinstance(graph, nx.Graph):
         return as_graph(graph, nodes=features, ids=None if ids is None else list(ids))
-    names = range(features.shape[0]) if ids is None else ids.tolist()
+    names = range(size) if ids is None else ids.tolist()
     rows = {name: row for row, name in enumerate(names)}
     if len(rows) < len(names):
         raise InputError("The table's ids must be unique, but some are repeated.")
@@ -32,3 +34,10 @@ def join_graph(graph: Any, features: Any, ids: pd.Index | None) -> GraphsTuple:
         )
     ends = np.array([(places[u], places[v]) for u, v in graph.edges()], int).reshape(-1, 2)
     return as_graph(tuple(ends.T), nodes=features)
+
+
+def symmetric(graph: GraphsTuple) -> scipy.sparse.csr_array:
+    """Return the 0/1 matrix of a graph, without direction, repeats, self-loops or weights."""
+    pairs, size = undirected_pairs(graph), int(graph.n_node.sum())
+    half = scipy.sparse.csr_array((np.ones(len(pairs), np.float32), pairs.T), (size, size))
+    return half + half.T

@@ -1,4 +1,4 @@
-"""Reading a user's labels, and dividing them among LDS's three roles."""
+"""Reading a user's labels, and dividing them into parts."""
 
 import re
 import warnings
@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from sklearn.utils import column_or_1d
 
 from gnf_jax.data.numerals import parse_numbers
 from gnf_jax.data.values import fold
 from gnf_jax.errors import InputError
+from gnf_jax.graph.validation import node_indices
 
 
 def encode_labels(y: Any, unlabeled: Any = "auto") -> tuple[np.ndarray, np.ndarray]:
@@ -19,11 +21,10 @@ def encode_labels(y: Any, unlabeled: Any = "auto") -> tuple[np.ndarray, np.ndarr
     Missing values and blank text are unlabelled, and so is `unlabeled`, which by default is -1.
     Text that differs only in case or spaces is one class, spelled the commonest way.
     """
-    values = np.asarray(y, object)
-    if values.ndim == 2 and values.shape[1] == 1:
-        values = values[:, 0]
-    if values.ndim != 1:
-        raise InputError(f"y must hold one label per row; got shape {values.shape}.")
+    try:
+        values = column_or_1d(np.asarray(y, object), warn=True)
+    except ValueError as error:
+        raise InputError(f"Give one label per row: {error}") from None
     labels = pd.Series(
         [v.strip() or None if isinstance(v, str) else v for v in values], dtype=object
     )
@@ -45,11 +46,17 @@ def encode_labels(y: Any, unlabeled: Any = "auto") -> tuple[np.ndarray, np.ndarr
         known = _one_spelling(known.map(str))
     classes, codes = np.unique(np.array(known.tolist()), return_inverse=True)
     numbers = parse_numbers(pa.array(list(map(str, classes)), pa.string()), ".")
-    if not np.isnan(numbers).any() and (numbers != np.round(numbers)).any():
-        raise InputError("The labels are fractions; LDS needs classes, not measurements.")
+    if not np.isnan(numbers).any() and (np.isinf(numbers) | (numbers != np.round(numbers))).any():
+        raise InputError("The labels are continuous (fractions or infinite); LDS needs classes.")
     if len(classes) < 2:
         raise InputError(
-            f"At least two classes need labels; found {len(classes)}. Label a few rows of each."
+            f"At least two classes need labels; found {'one class' if len(classes) else 'none'}. "
+            "Label a few rows of each."
+        )
+    if len(classes) > max(len(labels) / 2, 20):
+        raise InputError(
+            f"{len(labels):,} rows have {len(classes):,} different labels; choose a column of "
+            "classes, not of ids or measurements."
         )
     encoded = np.full(len(labels), -1)
     encoded[known.index] = codes
@@ -67,6 +74,20 @@ def _one_spelling(labels: pd.Series) -> pd.Series:
         examples = ", ".join(f"{typed!r} as {kept!r}" for typed, kept in merged[:5])
         warnings.warn(f"Spellings of one label are one class: read {examples}.", stacklevel=4)
     return labels.map(spellings)
+
+
+def labelled_rows(rows: Any, labels: np.ndarray) -> np.ndarray:
+    """Check that the validation rows exist and have labels."""
+    rows = node_indices(rows, len(labels), "validation")
+    if (labels[rows] < 0).any():
+        raise InputError(f"Validation row {rows[labels[rows] < 0][0]} has no label.")
+    return rows
+
+
+def spare_rows(labels: np.ndarray) -> np.ndarray:
+    """Return the labelled rows that can be held out: those that are not their class's only one."""
+    rows = np.flatnonzero(labels >= 0)
+    return rows[np.bincount(labels[rows])[labels[rows]] > 1]
 
 
 def deal(
@@ -88,6 +109,7 @@ def split_labels(
     """
     labelled = np.flatnonzero(labels >= 0)
     if validation is not None:
+        validation = validation[labels[validation] >= 0]  # the verdict hides some
         return [np.setdiff1d(labelled, validation), *deal(validation, labels, 2, rng)]
     shuffled = rng.permutation(labelled)
     rest = np.delete(shuffled, np.unique(labels[shuffled], return_index=True)[1])
