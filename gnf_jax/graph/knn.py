@@ -15,6 +15,9 @@ from gnf_jax.graph.convert import as_graph
 Metric = Literal["cosine", "euclidean"]
 
 _CELLS_PER_BLOCK = 2**22
+# Blocks within one call share their buffers; getting fresh ones costs more than filling them.
+_BLOCKS_PER_CALL = 32
+_GROUP = 32
 
 
 def knn(features: Any, k: int, metric: Metric = "euclidean") -> np.ndarray:
@@ -48,14 +51,14 @@ def knn(features: Any, k: int, metric: Metric = "euclidean") -> np.ndarray:
     columns = points.T.tocsr() if sparse else jnp.asarray(points.T)
     scale, offset = jax.device_put((scale, offset))
     block = min(max(_CELLS_PER_BLOCK // size, 1), size)
+    blocks = 1 if sparse else min(_BLOCKS_PER_CALL, -(-size // block))
     neighbours = np.empty((size, k), np.int32)
-    for start in range(0, size, block):
-        rows = np.arange(start, start + block) % size  # the last block wraps, to keep one shape
+    for start in range(0, size, blocks * block):
+        rows = np.arange(start, start + blocks * block) % size  # the last wraps, to keep one shape
         if sparse:
-            products = (points[rows] @ columns).toarray()
+            neighbours[rows] = _nearest((points[rows] @ columns).toarray(), scale, offset, rows, k)
         else:
-            products = jnp.matmul(points[rows], columns, precision="highest")
-        neighbours[rows] = _nearest(products, scale, offset, rows, k)
+            neighbours[rows] = _search(columns, scale, offset, rows.reshape(blocks, block), k)
     return neighbours
 
 
@@ -70,4 +73,22 @@ def _nearest(
     products: Float[Array, "block rows"], scale: Array, offset: Array, rows: Array, k: int
 ) -> Int[Array, "block k"]:
     itself = rows[:, None] == jnp.arange(len(scale))
-    return jax.lax.top_k(jnp.where(itself, -jnp.inf, products * scale - offset), k)[1]
+    scores = jnp.where(itself, -jnp.inf, products * scale - offset)
+    # The best k lie in the k groups with the best maxima, and a maximum is far cheaper than top_k.
+    padded = jnp.pad(scores, ((0, 0), (0, -len(scale) % _GROUP)), constant_values=-jnp.inf)
+    grouped = padded.reshape(len(rows), _GROUP, -1)
+    count = grouped.shape[2]
+    maxima = functools.reduce(jnp.maximum, jnp.unstack(grouped, axis=1))
+    groups = jax.lax.top_k(maxima, min(k, count))[1]
+    members = (count * jnp.arange(_GROUP)[:, None] + groups[:, None]).reshape(len(rows), -1)
+    best = jax.lax.top_k(jnp.take_along_axis(padded, members, 1), k)[1]
+    return jnp.take_along_axis(members, best, 1)
+
+
+@functools.partial(jax.jit, static_argnames="k")
+def _search(columns: Array, scale: Array, offset: Array, rows: Array, k: int) -> Array:
+    def block(rows: Array) -> Array:
+        products = jnp.matmul(columns[:, rows].T, columns, precision="highest")
+        return _nearest(products, scale, offset, rows, k)
+
+    return jax.lax.map(block, rows).reshape(-1, k)

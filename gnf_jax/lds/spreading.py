@@ -20,7 +20,7 @@ class Blend(NamedTuple):
         floor: The log of the share below which votes stop counting against a class.
         prior: The weight of each class's log count, which the other terms count repeatedly.
         reach: The logits of α, for the labels and for the scores.
-        loop: The log of each node's self-loop.
+        loop: The log of what is added to each degree, so that weakly joined nodes rely on themselves.
     """
 
     own: Float[Array, "experts"]
@@ -30,6 +30,15 @@ class Blend(NamedTuple):
     prior: Float[Array, ""]
     reach: Float[Array, "2"]
     loop: Float[Array, ""]
+
+
+def normalize_edges(
+    edges: EdgeIndex, weights: Float[Array, "edges"], loop: ArrayLike
+) -> tuple[Float[Array, "edges"], Float[Array, "nodes 1"]]:
+    """Return the weights of S = D^-½ A D^-½, and D^-½, where D is the degrees plus `loop`."""
+    ones = jnp.ones((edges.num_receivers, 1), weights.dtype)
+    scale = jax.lax.rsqrt(edge_sum(edges, weights, ones) + loop)
+    return weights * pick(scale[:, 0], edges.senders) * pick(scale[:, 0], edges.receivers), scale
 
 
 def spread(
@@ -49,7 +58,15 @@ def spread(
     def system(x: Array) -> Array:
         return x - alpha * edge_sum(edges, weights, x)
 
-    return (1 - alpha) * jax.scipy.sparse.linalg.cg(system, seeds, tol=tolerance, maxiter=64)[0]
+    return (1 - alpha) * jax.scipy.sparse.linalg.cg(system, seeds, tol=tolerance, maxiter=200)[0]
+
+
+def vote_shares(
+    edges: EdgeIndex, weights: Array, shown: Array, alpha: ArrayLike, tolerance: float = 1e-3
+) -> Float[Array, "nodes classes"]:
+    """Spread labels, and return each class's share at each node: zeros where none arrive."""
+    votes = jnp.maximum(spread(edges, weights, shown, alpha, tolerance), 0)
+    return votes / (votes.sum(1, keepdims=True) + 1e-5 * (1 - alpha))
 
 
 def blend_logits(
@@ -70,13 +87,9 @@ def blend_logits(
         shown: One-hot labels, and zeros for the other rows.
         tolerance: The relative residual at which `spread` stops.
     """
-    degrees = edge_sum(edges, weights, jnp.ones_like(shown[:, :1])) + jnp.exp(blend.loop)
-    scale = jax.lax.rsqrt(degrees)
-    weights = weights * pick(scale[:, 0], edges.senders) * pick(scale[:, 0], edges.receivers)
+    weights, scale = normalize_edges(edges, weights, jnp.exp(blend.loop))
     label_alpha, score_alpha = jax.nn.sigmoid(blend.reach)
-
-    votes = jnp.maximum(spread(edges, weights, shown, label_alpha, tolerance), 0)
-    shares = votes / (votes.sum(1, keepdims=True) + 1e-6)
+    shares = vote_shares(edges, weights, shown, label_alpha, tolerance)
     own, mixed = (
         (mixture[:, None, None] * scores).sum(0) for mixture in (blend.own, blend.smoothed)
     )

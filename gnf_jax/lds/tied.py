@@ -108,7 +108,7 @@ def tied_edge_probs(
     ties: Ties, candidates: Candidates, scores: Float[Array, "experts nodes classes"]
 ) -> Float[Array, "pairs"]:
     """Return each pair's probability."""
-    probs = jax.nn.softmax(1.5 * scores.mean(0))
+    probs = jax.nn.softmax(scores.sum(0) / 2)
     first, second = (pick(probs, end) for end in candidates.ends)
     agreement = 3 * ((first * second).sum(1) - 0.5)  # about the spread of the other clues
     logits = (ties.clues[..., None] * candidates.clues).sum(1)

@@ -167,7 +167,10 @@ def test_the_verdict_says_when_a_baseline_wins():
 
     def predict(shown, hidden):
         assert (shown[hidden] == -1).all()
-        return {"LDS": np.where(hidden < 20, 1 - labels[hidden], labels[hidden]), "oracle": labels[hidden]}
+        return {
+            "LDS": np.where(hidden < 20, 1 - labels[hidden], labels[hidden]),
+            "oracle": labels[hidden],
+        }
 
     judged = verdict.judge(labels, verdict.held_out_folds(labels, 0, quick=True), predict)
     assert (judged["accuracy"], judged["winner"]) == (0.8, "oracle")
@@ -182,7 +185,9 @@ def test_each_folds_expert_is_kernel_ridge_without_that_fold(monkeypatch):
     shown = (np.arange(40) < 30) & (np.arange(40) % 4 != np.arange(2)[:, None])
     kernel = rbf_kernel(rows, gamma=1 / rows.var(0).sum()) + 0.1
     for scores, used in zip(experts.kernel_ridge(rows, "rbf", labels, shown), shown, strict=True):
-        ridge = KernelRidge(0.1, kernel="precomputed").fit(kernel[used][:, used], labels[used] - 1 / 3)
+        ridge = KernelRidge(0.1, kernel="precomputed").fit(
+            kernel[used][:, used], labels[used] - 1 / 3
+        )
         np.testing.assert_allclose(scores, ridge.predict(kernel[:, used]) + 1 / 3, atol=1e-5)
 
 

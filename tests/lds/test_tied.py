@@ -25,14 +25,14 @@ def random_problem(seed):
     labels = np.eye(4)[np.arange(SIZE) % 3] * (np.arange(SIZE) < 6)[:, None]
     folds = np.where(np.arange(SIZE) < 6, np.arange(SIZE) % FOLDS, -1)
     params = jax.tree.map(lambda x: x + rng.normal(0, 0.3, x.shape), priors.priors(True, True)[0])
-    scores = rng.normal(size=(FOLDS + 1, 3, SIZE, 4))
+    scores = rng.normal(size=(FOLDS + 1, 4, SIZE, 4))
     problem = candidates, labels, folds, scores, params, params, priors.stiffness(True)
     return jax.device_put(lds.TiedProblem(*problem))
 
 
 def dense_loss(params, problem):
     (ties, blend), pairs, scores = params, problem.candidates, problem.scores[0, ..., :3]
-    opinions, (first, second) = jax.nn.softmax(1.5 * scores.mean(0)), pairs.ends[:, 2:]
+    opinions, (first, second) = jax.nn.softmax(scores.sum(0) / 2), pairs.ends[:, 2:]
     agreement = 3 * (opinions @ opinions.T)[first, second] - 1.5
     logits = jnp.einsum("sk,skp->sp", ties.clues, pairs.clues[..., 2:])
     chances = jax.nn.sigmoid(logits + jnp.outer(ties.agreement, agreement) + ties.bias[:, None])
@@ -46,7 +46,7 @@ def dense_loss(params, problem):
     votes = (1 - far) * jnp.linalg.solve(jnp.eye(SIZE) - far * symmetric, shown)
     walks = (1 - near) * jnp.linalg.inv(jnp.eye(SIZE) - near * matrix / degrees[:, None])
     logits = jnp.tensordot(blend.own, scores, 1) + walks @ jnp.tensordot(blend.smoothed, scores, 1)
-    shares = votes / (votes.sum(1, keepdims=True) + 1e-6)
+    shares = votes / (votes.sum(1, keepdims=True) + 1e-5 * (1 - far))
     logits += blend.votes * jnp.log(shares + jnp.exp(blend.floor))
     probs = jax.nn.softmax(logits + blend.prior * jnp.log1p(shown.sum(0)))
     return -jnp.log((probs[(0, 2, 4), (0, 2, 1)] + 0.02) / 1.02).mean()

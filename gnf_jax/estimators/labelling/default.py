@@ -18,6 +18,8 @@ from gnf_jax.estimators.labelling.candidates import View, propose
 from gnf_jax.estimators.labelling.labels import deal, spare_rows
 from gnf_jax.estimators.labelling.outcome import FitFn, Outcome
 from gnf_jax.graph import bucket_size
+from gnf_jax.graph.kernels import pick
+from gnf_jax.lds.spreading import normalize_edges, vote_shares
 from gnf_jax.training import Algorithm, Result
 
 ROUNDS, FOLDS, STEPS_PER_ROUND = 3, 5, 20
@@ -73,8 +75,13 @@ class TiedRecipe:
             folds[rows] = fold
         shown = (labels >= 0) & (folds[: self.size] != np.arange(FOLDS + 1)[:, None])
 
+        padded = self._padded(one_hot)
+        regions = np.asarray(_regions(self.start, padded, folds))[
+            :, : self.size, : one_hot.shape[1]
+        ]
+
         def stack(*scores: np.ndarray) -> Any:
-            return self._padded(_SCORE_SCALE * np.stack(scores, 1, dtype=np.float32))
+            return self._padded(_SCORE_SCALE * np.stack([*scores, regions], 1, dtype=np.float32))
 
         def predict(params: lds.TiedParams, problem: lds.TiedProblem) -> _Prediction:
             probs, edge_probs, loss = jax.device_get(_predict(params, problem))
@@ -86,7 +93,7 @@ class TiedRecipe:
         choices = priors.priors(self.wide, self.given is not None)
         stiffness = priors.stiffness(self.given is not None)
         problem = lds.TiedProblem(
-            self.start, self._padded(one_hot), folds, scores, choices[0], choices[0], stiffness
+            self.start, padded, folds, scores, choices[0], choices[0], stiffness
         )
         trials = [predict(prior, problem) for prior in choices[: None if self.learn_graph else 1]]
         prior = choices[np.argmin([trial.loss for trial in trials])]
@@ -144,6 +151,23 @@ def _predict(params: lds.TiedParams, problem: lds.TiedProblem) -> tuple[Any, Any
 
     probs, edge_probs, losses = jax.lax.map(without, jnp.arange(FOLDS + 1))
     return probs, edge_probs[-1], losses.sum()
+
+
+@jax.jit
+def _regions(candidates: lds.Candidates, labels: Any, folds: Any) -> Any:
+    """Spread each fold's labels, with equal mass per class, as far as the neighbours reach.
+
+    The squared shares are small and even in a well-connected graph, and decisive in one of separate
+    clusters, even long and curved ones. A solve this long would be too slow at every outer step.
+    """
+    closeness = jax.nn.sigmoid(-candidates.clues[0, 1]) * candidates.proposed[0]
+    weights, _ = normalize_edges(candidates.edges, pick(closeness, candidates.pair), 1e-3)
+
+    def without(fold: Any) -> Any:
+        shown = jnp.where((folds == fold)[:, None], 0, labels)
+        return vote_shares(candidates.edges, weights, shown / (shown.sum(0) + 1e-9), 0.998) ** 2
+
+    return jax.lax.map(without, jnp.arange(FOLDS + 1))
 
 
 def _smoothed(points: np.ndarray, graph: scipy.sparse.csr_array) -> np.ndarray:

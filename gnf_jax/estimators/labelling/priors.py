@@ -1,7 +1,7 @@
 """Where the default preset's weights start, and what they fall back on when labels are few.
 
 The values are rounded fits to the development data that docs/methods.md names. The experts are
-linear, RBF and self-trained. The clues are two for each view, then two of a given graph.
+linear, RBF, self-trained and regions. The clues are two for each view, then two of a given graph.
 """
 
 import jax
@@ -14,10 +14,10 @@ _WIDE_TIES = Ties(clues=[-0.6, -1.5, -0.2, -1.1], agreement=0.8, bias=-3.1)
 _GIVEN_TIES = Ties(clues=[-0.3, -0.3, -0.1, 0, 0.6, -0.2], agreement=0.2, bias=1.3)
 
 # fmt: off
-#                     own              smoothed         votes floor prior reach       loop
-_NARROW_BLEND = Blend([0.0, 0.1, 0.1], [0.7, 0.3, 0.4], 1.25, -5.0, -0.7, [3.3, 1.6], -2.3)
-_WIDE_BLEND   = Blend([0.5, 0.5, 1.1], [0.1, 0.0, 0.0], 0.90, -5.0, -0.2, [2.6, 1.5], -2.5)
-_GIVEN_BLEND  = Blend([0.0, 0.3, 0.6], [0.1, 0.9, 0.4], 1.15, -5.0, -0.8, [2.1, 1.4], -2.7)
+#                     own                   smoothed            votes floor prior reach       loop
+_NARROW_BLEND = Blend([0.0, 0.1, 0.1, 3.0], [0.7, 0.3, 0.4, 0], 1.25, -5.0, -0.7, [3.3, 1.6], -2.5)
+_WIDE_BLEND   = Blend([0.5, 0.5, 1.1, 0.0], [0.1, 0.0, 0.0, 0], 0.90, -5.0, -0.2, [2.6, 1.5], -2.5)
+_GIVEN_BLEND  = Blend([0.0, 0.3, 0.6, 0.0], [0.1, 0.9, 0.4, 0], 1.15, -5.0, -0.8, [2.1, 1.4], -2.7)
 # fmt: on
 
 
