@@ -36,11 +36,13 @@ def race(contenders: dict[str, Callable[[], Any]], rounds: int = 5, seconds: flo
     return {name: statistics.median(values) for name, values in times.items()}
 
 
-def run_command(*arguments: Any) -> Row:
-    """Run `gnf-jax`, and return its wall time and peak memory."""
+def run_command(*arguments: Any, cache: str = "") -> Row:
+    """Run `gnf-jax`, and return its wall time and peak memory. Without a cache, it compiles."""
     start = time.perf_counter()
     command = [sys.executable, "-m", "gnf_jax", *map(str, arguments)]
-    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
+    caching = {"JAX_COMPILATION_CACHE_DIR": cache, "JAX_ENABLE_COMPILATION_CACHE": str(bool(cache))}
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | caching)
+    _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise RuntimeError(f"{command} failed")
     unit = 1 if sys.platform == "darwin" else 1024

@@ -1,3 +1,3 @@
-from gnf_jax.cli import main
+from gnf_jax.cli import run
 
-main()
+run()

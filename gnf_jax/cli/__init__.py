@@ -4,13 +4,16 @@ import contextlib
 import errno
 import functools
 import io
+import os
 import re
+import signal
 import sys
 import warnings
 from collections.abc import Callable, Sequence
 from importlib import metadata
 from typing import NoReturn
 
+import platformdirs
 import tyro
 
 from gnf_jax.cli.demo import demo
@@ -31,6 +34,18 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "evaluate": evaluate,
     "inspect": inspect,
 }
+
+
+def run() -> None:
+    """The program: `main`, in a process that keeps compiled code for the next command."""
+    # JAX reads these when it is imported, and a user's own settings win.
+    cache = platformdirs.user_cache_path("gnf_jax") / "compiled"
+    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache))
+    os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(2**30))
+    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.05")
+    if hasattr(signal, "SIGPIPE"):  # end quietly under `| head`, as other commands do
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    main()
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -289,7 +289,7 @@ class LDSClassifier(Exports, ClassifierMixin, BaseEstimator):
         if not (quick if self.verdict is None else self.verdict):
             return {
                 "verdict": None,
-                "no_verdict": "It is off; ask with verdict=True or --verdict yes.",
+                "no_verdict": "Ask for one with verdict=True or --verdict yes.",
             }
         if not (folds := verdict.held_out_folds(labels, seed, quick)):
             reason = f"It needs {verdict.FEWEST_LABELS} labels, in classes that have at least two."

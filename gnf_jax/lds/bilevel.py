@@ -7,16 +7,17 @@ from typing import Any, NamedTuple
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from gnf_jax.errors import InputError
+from gnf_jax.errors import InputError, TrainingError
 from gnf_jax.lds.adjacency import Adjacency
 from gnf_jax.lds.hypergradient import hypergradient
 from gnf_jax.lds.prediction import average
 from gnf_jax.lds.problem import Problem
 from gnf_jax.lds.sampling import default_capacity, sample_graphs
-from gnf_jax.training import Algorithm
+from gnf_jax.training import Algorithm, Result, Status
 from gnf_jax.training.algorithm import Info
 
 # An inner loss counts as progress when it is this much below the episode's best.
@@ -138,6 +139,7 @@ def algorithm(
             "loss": unrolled.outer_loss,
             "inner_loss": unrolled.inner_losses[-1],
             "sampled_edges": graphs.degrees.sum(1).mean() / 2,
+            "hypergradient": jnp.abs(gradient).max(),
             "score_now": is_over(episode),
             "overflow": overflow,
         }
@@ -153,4 +155,19 @@ def algorithm(
         doubt = -jnp.expm1(jnp.log(probs[nodes, labels]).mean()) / (10 * len(nodes))
         return accuracy - doubt, overflow
 
-    return Algorithm(init, step, score, enlarge=lambda: again(headroom=2 * headroom))
+    return Algorithm(
+        init, step, score, enlarge=lambda: again(headroom=2 * headroom), diagnose=_diagnose
+    )
+
+
+def _diagnose(result: Result) -> None:
+    if result.status == Status.DIVERGED and result.steps == 0:
+        raise TrainingError(
+            "The first loss or hypergradient is NaN or infinite. The inner model and optimiser "
+            "need finite derivatives, which √0 has not: give Adam an eps_root, for example."
+        )
+    if not np.any(result.history["hypergradient"]):
+        raise TrainingError(
+            "Every hypergradient is zero, so no graph was learned. The inner model's logits must "
+            "depend on what gj.lds.propagate returns, with no stop_gradient between them."
+        )

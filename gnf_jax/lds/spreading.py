@@ -20,7 +20,7 @@ class Blend(NamedTuple):
         floor: The log of the share below which votes stop counting against a class.
         prior: The weight of each class's log count, which the other terms count repeatedly.
         reach: The logits of α, for the labels and for the scores.
-        loop: The log of what is added to each degree, so that weakly joined nodes rely on themselves.
+        loop: The log of what is added to each degree, so that weak ties count for little.
     """
 
     own: Float[Array, "experts"]

@@ -22,6 +22,7 @@ class Algorithm(NamedTuple):
         enlarge: Returns the same algorithm with larger buffers.
         distribute: `(mesh or None, batches per step) -> Algorithm`, for data parallelism.
         check: `(data) -> None`. Runs on the host before training, and raises for unusable data.
+        diagnose: `(result) -> None`. Runs on the host after `fit`, and raises for a useless run.
         tolerance: A later state becomes the best unless it scores this far below the highest score.
     """
 
@@ -31,6 +32,7 @@ class Algorithm(NamedTuple):
     enlarge: Callable[[], "Algorithm"] | None = None
     distribute: Callable[[Mesh | None, int], "Algorithm"] | None = None
     check: Callable[[Any], None] | None = None
+    diagnose: Callable[[Any], None] | None = None
     tolerance: float = 0.0
 
     def enlarged(self, times: int) -> "Algorithm":

@@ -135,6 +135,8 @@ def fit(
         interrupt = Interrupted(result.message)
         interrupt.result = result
         raise interrupt
+    if algorithm.diagnose is not None:
+        algorithm.diagnose(result)
     return result
 
 

@@ -1,5 +1,6 @@
 import dataclasses
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -25,7 +26,7 @@ def status_of(command):
 
 
 def test_label_writes_its_tables_and_never_sees_test_labels(tmp_path, monkeypatch):
-    main(["label", "wine", "--max-steps", "60", "--out", "run"])
+    main(["label", "wine", "--out", "run"])
     assert [path.name for path in tmp_path.iterdir()] == ["run"]
     predictions, wine = pd.read_csv("run/predictions.csv"), gj.datasets.load("wine")
     assert list(predictions) == ["id", "label", "confidence"]
@@ -33,6 +34,7 @@ def test_label_writes_its_tables_and_never_sees_test_labels(tmp_path, monkeypatc
     metrics, test = json.loads((tmp_path / "run/metrics.json").read_text()), wine.test_rows(15, 0)
     assert metrics["test_accuracy"] == (predictions.label == wine.labels)[test].mean() > 0.85
     assert metrics["outer_steps"] == 60
+    assert metrics["verdict"]["summary"] in (tmp_path / "run/report.html").read_text("utf-8")
     edges = pd.read_csv("run/edges.csv")
     np.testing.assert_allclose(
         gj.load("run").graph_[edges.source, edges.target], edges.probability, 1e-6
@@ -40,12 +42,12 @@ def test_label_writes_its_tables_and_never_sees_test_labels(tmp_path, monkeypatc
 
     wine.labels[test] = 0
     monkeypatch.setattr(gj.datasets, "load", lambda name: dataclasses.replace(wine, test=test))
-    main(["label", "wine", "--max-steps", "60", "--out", "other"])
+    main(["label", "wine", "--verdict", "no", "--out", "other"])
     assert pd.read_csv("other/predictions.csv").equals(predictions)
 
 
 def test_an_interrupted_run_resumes_to_the_same_result(tmp_path, monkeypatch, capsys):
-    command = "label wine --max-steps 120 --out"
+    command = "label wine --verdict no --max-steps 120 --out"
     main(f"{command} whole".split())
     with monkeypatch.context() as patch:
         patch.setattr(
@@ -54,7 +56,7 @@ def test_an_interrupted_run_resumes_to_the_same_result(tmp_path, monkeypatch, ca
         assert status_of(f"{command} run") == 130
     assert not (tmp_path / "run").exists()
     assert status_of(f"{command} run") == 2
-    assert status_of("label wine --max-steps 121 --out run --resume") == 2
+    assert status_of("label wine --verdict no --max-steps 121 --out run --resume") == 2
     assert "max_steps changed from 120 to 121" in capsys.readouterr().err
     main(f"{command} run --resume".split())
     for name in ("predictions.csv", "edges.csv"):
@@ -85,11 +87,12 @@ def test_demo_runs_both_methods(capsys):
         ("label wine --out taken/inside", "not a writable folder"),
         ("label wine --out run --seed x", "--seed"),
         ("label wine --out run --seed -1", "seed must be"),
-        ("label wine --out run --labels-per-class 1", "label more rows"),
+        ("label wine --out run --labels-per-class 1 --preset paper", "label more rows"),
         ("label wine", "--out"),
         ("fit-generator missing.g6 --out gen", "missing.g6"),
         ("fit-generator taken --out gen", "format of taken"),
         ("sample . --out samples.g6", "not a saved model"),
+        ("predict . taken --out labels.csv", "not a saved model"),
         ("score . community --out scores.g6", ".csv"),
     ],
 )
@@ -113,3 +116,25 @@ def test_imports_stay_light(code, unwanted):
         [sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"], text=True
     )
     assert not unwanted & set(output.split())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="XDG_CACHE_HOME moves the cache only on Linux")
+def test_a_repeated_command_compiles_nothing_slow(tmp_path):
+    def cached_after(out):
+        command = [
+            sys.executable,
+            "-m",
+            "gnf_jax",
+            "label",
+            "wine",
+            "--verdict",
+            "no",
+            "--out",
+            out,
+        ]
+        settings = {"XDG_CACHE_HOME": str(tmp_path), "JAX_LOG_COMPILES": "1"}
+        log = subprocess.run(command, env=os.environ | settings, capture_output=True, check=True)
+        return b"cache hit for 'jit_advance'" in log.stderr
+
+    assert (cached_after("first"), cached_after("second")) == (False, True)
+    assert any((tmp_path / "gnf_jax/compiled").iterdir())

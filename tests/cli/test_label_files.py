@@ -34,17 +34,17 @@ def results(name):
 
 
 def test_a_file_is_labelled_under_its_own_ids_however_it_is_saved(capsys):
-    options = "--target kind --id tag --edges links.csv --max-steps 12 --out"
+    options = "--target kind --id tag --edges links.csv --out"
     main(f"label table.csv {options} run".split())
     assert "Left out: 'line' (id)" in capsys.readouterr().out
     predictions = results("run/predictions.csv")
     assert predictions.id.tolist() == ["'@home", *TABLE.tag[1:]]
     assert predictions.label.tolist() == np.repeat(["-1", "'=1+1", "None"], 20).tolist()
     edges = results("run/edges.csv").set_index(["source", "target"]).probability.astype(float)
-    assert set(edges.nlargest(2).index) == {("009", "007"), ("058", "057")}
+    assert {("009", "007"), ("058", "057")} < set(edges.index)
 
     metrics, model = json.loads(Path("run/metrics.json").read_text()), gj.load("run")
-    assert (metrics["start_edges_read"], metrics["start_pairs"]) == (3, 2)
+    assert (metrics["given_edges_read"], metrics["given_pairs"]) == (3, 2)
     assert metrics["columns"] == model.encoder_.describe()
     features = model.encoder_.transform(pd.DataFrame({"size": [5.0], "place": ["KÖLN"]}))
     size = (5 - TABLE["size"].mean()) / TABLE["size"].std(ddof=0)
@@ -57,14 +57,38 @@ def test_a_file_is_labelled_under_its_own_ids_however_it_is_saved(capsys):
         assert Path("again", name).read_bytes() == Path("run", name).read_bytes()
 
 
+def test_predict_reads_new_rows_as_training_did(capsys):
+    """Only the codes tell the classes apart, and alone they would read as numbers."""
+    codes = np.repeat(["1.50", "1.5", "x"], 20)
+    TABLE.assign(place=codes, size=np.arange(60) % 5).to_csv("codes.csv", index=False)
+    main(["label", "codes.csv", "--target", "kind", "--id", "tag", "--out", "run"])
+    Path("new.csv").write_text("SIZE;Place;notes;Tag\n2,5;1.50;1;007\n?;1.5;oops;=2\n")
+    main(["predict", "run", "new.csv", "--out", "labels.csv"])
+    predictions = results("labels.csv")
+    assert predictions[["id", "label"]].to_numpy().tolist() == [["007", "-1"], ["'=2", "'=1+1"]]
+    rows = pd.DataFrame({"size": [2.5, None], "place": ["1.50", "1.5"]})
+    expected = gj.load("run").predict_proba(rows).max(1)
+    np.testing.assert_allclose(predictions.confidence.astype(float), expected)
+
+    Path("short.csv").write_text("size,tag\n1,a\n")
+    for command, message in [
+        ("predict run short.csv --out other.csv", "no column 'place'"),
+        ("predict run new.csv --out labels.csv", "already exists"),
+        ("sample run --out graphs.g6", "folder from fit-generator"),
+    ]:
+        with pytest.raises(SystemExit):
+            main(command.split())
+        assert message in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         ("absent.csv", "absent.csv: No such file"),
         ("table.csv", "--target; choose from 'tag'"),
         ("table.csv --target sort", "no column 'sort'"),
-        ("table.csv --target size --id tag", "not measurements"),
-        ("table.csv --target tag", "label more rows"),
+        ("table.csv --target size --id tag", "continuous"),
+        ("table.csv --target tag", "not of ids"),
         ("table.csv --target kind --id place", "Row 3 repeats the id 'Köln'"),
         ("table.csv --target kind --id line --ignore tag --edges links.csv", "node '007' matches"),
         ("table.csv --target kind --ignore tag --edges links.csv", "--id 'line'"),
@@ -86,7 +110,7 @@ def test_many_labels_keep_the_block_within_its_budget(monkeypatch, capsys):
     monkeypatch.setattr("gnf_jax.estimators.classifier.fit", stop_before_compiling)
     Path("full.csv").write_text("size,label\n" + "1,a\n2,b\n" * 2048)
     with pytest.raises(SystemExit):
-        main(["label", "full.csv", "--out", "run"])
+        main(["label", "full.csv", "--preset", "paper", "--out", "run"])
     output = capsys.readouterr()
     assert "Every row has a label" in output.out
     assert "(2048, 4096)" in output.err

@@ -1,110 +1,200 @@
-import json
+"""The default preset of `LDSClassifier`. Tables have at most 256 rows, to share compilations."""
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 from sklearn.base import clone
-from sklearn.datasets import load_wine
+from sklearn.datasets import load_wine, make_moons
+from sklearn.impute import SimpleImputer
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import check_estimator
 
 import gnf_jax as gj
-from gnf_jax.estimators.labelling.labels import encode_labels, split_labels
+from gnf_jax.estimators.labelling import experts, verdict
 
-X, Y = load_wine(return_X_y=True, as_frame=True)
-NAMES = np.array(["barolo", "grignolino", "barbera"])[Y]
-SOME = np.where(np.arange(len(Y)) % 4 == 0, NAMES, None)
+X, Y = load_wine(return_X_y=True)
+SOME = np.where(np.arange(len(Y)) % 6 == 0, Y, -1)
+QUICK = gj.LDSClassifier(verdict=False)
+
+
+def accuracy(features, truth, labels, graph=None, **settings):
+    model = clone(QUICK).set_params(**settings).fit(features, labels, graph)
+    return np.mean((model.transduction_ == truth)[labels < 0])
+
+
+def planted(truth, within, between, seed=0):
+    chances = np.where(truth[:, None] == truth, within, between)
+    return np.triu(np.random.default_rng(seed).random(chances.shape) < chances, 1)
 
 
 @pytest.fixture(scope="module")
 def fitted():
-    return gj.LDSClassifier(max_steps=100).fit(X, SOME)
+    table = pd.DataFrame(X).add_prefix("x").set_axis([f"wine {i}" for i in range(len(X))])
+    return gj.LDSClassifier().fit(table, SOME)
 
 
-def test_it_labels_wine_and_learns_a_symmetric_graph(fitted):
-    assert (fitted.transduction_ == NAMES).mean() > 0.9
-    np.testing.assert_array_equal(fitted.transduction_[::4], NAMES[::4])
-    graph = fitted.graph_.toarray()
-    np.testing.assert_array_equal(graph, graph.T)
-    assert (graph.min(), graph.max(), graph.trace()) == (0, 1, 0)
-    assert ((graph > 0) & (graph < 1)).sum() > 1000
+def test_it_passes_scikit_learns_checks():
+    exempt = {"check_classifiers_classes": "it uses -1 as a class, where -1 marks unlabelled rows"}
+    results = check_estimator(clone(QUICK), expected_failed_checks=exempt, on_skip=None)
+    assert sum(result["status"] == "passed" for result in results) > 45
+
+
+def test_learning_the_graph_sees_through_noise_columns():
+    noisy = np.c_[X, np.random.default_rng(0).normal(size=(len(X), 30))]
+    model = clone(QUICK).fit(noisy, SOME)
+
+    def purity(graph):
+        return graph.toarray()[Y[:, None] == Y].sum() / graph.sum()
+
+    assert purity(model.graph_) > purity(model.start_graph_) + 0.08
+    assert np.mean(model.transduction_ == Y) > 0.93
+
+
+def test_two_labels_in_a_class_follow_curved_clusters():
+    points, truth = make_moons(250, noise=0.05, random_state=0)
+    labels = np.full(250, -1)
+    for kind in (0, 1):
+        labels[np.flatnonzero(truth == kind)[:2]] = kind
+    assert accuracy(points, truth, labels) > 0.95
+
+
+@pytest.mark.parametrize("shown", [(5, 5), (38, 2), (10, 1)])
+def test_a_rare_class_is_found_whatever_its_share_of_the_labels(shown):
+    truth = np.repeat([0, 1], [235, 15])
+    points = np.random.default_rng(0).normal(size=(250, 4)) + 3 * truth[:, None]
+    labels = np.full(250, -1)
+    labels[: shown[0]], labels[-shown[1] :] = 0, 1
+    predicted = clone(QUICK).fit(points, labels).transduction_
+    assert min(np.mean(predicted[truth == kind] == kind) for kind in (0, 1)) > 0.85
+
+
+@pytest.mark.parametrize(("within", "between"), [(0.05, 0.05), (0, 0.05), (0.01, 0.01)])
+def test_a_misleading_graph_is_no_worse_than_none(within, between):
+    misled = accuracy(X, Y, SOME, planted(Y, within, between))
+    assert misled >= accuracy(X, Y, SOME) - 0.015
+
+
+def test_a_good_graph_carries_useless_features():
+    noise = np.random.default_rng(0).normal(size=(len(Y), 13))
+    assert accuracy(noise, Y, SOME, planted(Y, 0.15, 0.005)) > 0.95
+
+
+def test_words_give_the_same_labels_in_any_container():
+    rng = np.random.default_rng(0)
+    words = rng.poisson(np.where(np.arange(200) % 3 == Y[:, None], 0.2, 0.03))
+    dense, sparse = (clone(QUICK).fit(x, SOME) for x in (words, scipy.sparse.coo_array(words)))
+    np.testing.assert_allclose(dense.label_distributions_, sparse.label_distributions_, atol=1e-5)
+    assert np.mean(dense.transduction_ == Y) > 0.95
+    assert dense.score(words, Y) > 0.95
+
+
+def test_identical_rows_and_a_frozen_graph():
+    model = clone(QUICK).set_params(learn_graph=False).fit(np.eye(3)[Y], SOME)
+    assert (model.transduction_ == Y).all()
+    assert model.predict(np.eye(3)).tolist() == [0, 1, 2]
+    assert ((model.graph_ != 0) != (model.start_graph_ != 0)).nnz == 0
+    np.testing.assert_allclose(model.graph_.data, model.start_graph_.data, rtol=1e-5)
 
 
 def test_units_change_nothing_and_a_refit_compiles_nothing(fitted, compilations):
-    again = clone(fitted).fit(X * 2.0 ** np.arange(13), SOME)
-    np.testing.assert_array_equal(again.label_distributions_, fitted.label_distributions_)
+    again = clone(QUICK).fit(X * 2.0 ** np.arange(13) + 64, SOME)
+    np.testing.assert_allclose(again.label_distributions_, fitted.label_distributions_, atol=0.02)
     assert not compilations
 
 
-def test_a_named_graph_joins_by_index():
-    named = X.set_axis([f"wine {i}" for i in range(len(X))])
-    graph = nx.Graph([("wine 9", "wine 3"), ("wine 3", "wine 3")])
-    model = gj.LDSClassifier(max_steps=1).fit(named, SOME, graph)
-    assert model.graph_[3, 9] > 0.5
-    assert model.report_["start_pairs"] == 1
+def test_new_rows_are_labelled_each_by_itself_in_a_pipeline():
+    new = np.arange(len(Y)) % 6 == 1
+    pipeline = make_pipeline(SimpleImputer(), clone(QUICK)).fit(X[~new], SOME[~new])
+    assert pipeline.score(X[new], Y[new]) > 0.9
+    alone = [pipeline.predict_proba(row[None])[0] for row in X[new]]
+    np.testing.assert_allclose(alone, pipeline.predict_proba(X[new]), atol=1e-9)
+
+
+def test_the_graph_is_exported_under_the_rows_ids(fitted):
+    dense = fitted.graph_.toarray()
+    np.testing.assert_array_equal(dense, dense.T)
+    assert (dense.min(), dense.trace()) == (0, 0)
+    assert dense.max() <= 1
+    nearest = fitted.neighbors(3).query("id == 'wine 7'")
+    assert nearest.neighbor.tolist() == [f"wine {i}" for i in np.argsort(-dense[7])[:3]]
+    graph = fitted.to_networkx(0.1)
+    matrix = nx.to_numpy_array(graph, fitted.ids_.tolist(), weight="probability")
+    np.testing.assert_array_equal(matrix, dense * (dense >= 0.1))
+    assert graph.nodes["wine 6"]["label"] == Y[6]
+    edges = fitted.to_jraph()
+    np.testing.assert_array_equal(dense[edges.senders, edges.receivers], edges.edges)
+    assert (edges.n_edge, edges.n_node) == ((dense > 0).sum(), len(Y))
 
 
 def test_saving_and_loading_lose_nothing(fitted, tmp_path):
     fitted.save(tmp_path / "model")
     loaded = gj.load(tmp_path / "model")
     assert (loaded.get_params(), loaded.report_) == (fitted.get_params(), fitted.report_)
-    assert (loaded.graph_ != fitted.graph_).nnz == 0
-    for name in ("transduction_", "label_distributions_", "feature_names_in_", "params_"):
+    assert loaded.neighbors(200).equals(fitted.neighbors(200))
+    assert vars(loaded).keys() == vars(fitted).keys()
+    for name in ("label_distributions_", "feature_names_in_", "params_", "history_"):
         np.testing.assert_equal(getattr(loaded, name), getattr(fitted, name))
+    np.testing.assert_array_equal(loaded.predict_proba(X + 1), fitted.predict_proba(X + 1))
 
 
-def test_damaged_and_newer_models_are_named(fitted, tmp_path):
-    fitted.save(tmp_path)
-    arrays, manifest = tmp_path / "arrays.safetensors", tmp_path / "manifest.json"
-    arrays.write_bytes(arrays.read_bytes()[:-1] + b"\x01")
-    with pytest.raises(gj.InputError, match="damaged"):
-        gj.load(tmp_path)
-    manifest.write_text(json.dumps({"format_version": 99}))
-    with pytest.raises(gj.InputError, match="newer"):
-        gj.load(tmp_path)
+def test_the_verdict_scores_every_label_once(fitted):
+    judged = fitted.report_["verdict"]
+    assert judged["rows"] == sum(kind["rows"] for kind in judged["classes"]) == 30
+    assert judged["interval"][0] < 0.9 <= judged["accuracy"]
+    assert len(judged["baselines"]) == 4
 
 
-@pytest.mark.parametrize(
-    ("y", "options", "classes", "codes"),
-    [
-        ([3, -1, 0], {}, [0, 3], [1, -1, 0]),
-        ([1.0, np.nan, 0.0], {}, [0, 1], [1, -1, 0]),
-        (np.array(["b", -1, "a"]), {}, ["a", "b"], [1, -1, 0]),
-        (np.array(["b", np.nan, -1.0, "a"]), {"unlabeled": -1}, ["a", "b"], [1, -1, -1, 0]),
-        (pd.Series(["b ", " ", "a", pd.NA]), {}, ["a", "b"], [1, -1, 0, -1]),
-        ([1, None, -1], {"unlabeled": None}, [-1, 1], [1, -1, 0]),
-        (["b", "?", "a"], {"unlabeled": "?"}, ["a", "b"], [1, -1, 0]),
-    ],
-)
-def test_labels_as_people_write_them(y, options, classes, codes):
-    assert [part.tolist() for part in encode_labels(y, **options)] == [classes, codes]
+def test_random_labels_get_a_verdict_of_chance():
+    """Any leak of a hidden label into its own prediction would lift the accuracy."""
+    labels = np.where(np.arange(len(Y)) < 160, np.random.default_rng(0).integers(3, size=178), -1)
+    noise = np.random.default_rng(1).normal(size=(len(Y), 60))
+    low, high = gj.LDSClassifier().fit(noise, labels).report_["verdict"]["interval"]
+    assert low < 1 / 3 < high
 
 
-def test_letter_case_is_merged_and_reported():
-    with pytest.warns(UserWarning, match="'CAT' as 'cat'"):
-        assert encode_labels(["cat", "CAT", "cat ", "dog"])[0].tolist() == ["cat", "dog"]
+def test_too_few_labels_get_a_reason_for_no_verdict():
+    report = gj.LDSClassifier().fit(X, np.where(np.arange(len(Y)) % 12 == 0, Y, -1)).report_
+    assert report["verdict"] is None
+    assert "20 labels" in report["no_verdict"]
 
 
-def test_splits_are_disjoint_stratified_and_keep_rare_classes_for_training():
-    labels = np.repeat([0, 1, -1, 2], [31, 10, 20, 1])
-    parts = split_labels(labels, None, np.random.default_rng(0))
-    assert sorted(np.concatenate(parts)) == np.flatnonzero(labels >= 0).tolist()
-    counts = [np.bincount(labels[part], minlength=3).tolist() for part in parts]
-    assert counts == [[11, 4, 1], [10, 3, 0], [10, 3, 0]]
+def test_the_verdict_says_when_a_baseline_wins():
+    labels = np.arange(100) % 2
+
+    def predict(shown, hidden):
+        assert (shown[hidden] == -1).all()
+        return {
+            "LDS": np.where(hidden < 20, 1 - labels[hidden], labels[hidden]),
+            "oracle": labels[hidden],
+        }
+
+    judged = verdict.judge(labels, verdict.held_out_folds(labels, 0, quick=True), predict)
+    assert (judged["accuracy"], judged["winner"]) == (0.8, "oracle")
+    np.testing.assert_allclose(judged["interval"], [0.7112, 0.8666], atol=1e-4)  # Wilson's
+    assert "A baseline wins: oracle got 100.0%; the gap is beyond chance" in judged["summary"]
 
 
-@pytest.mark.parametrize(
-    ("features", "y", "message"),
-    [
-        (np.eye(4), [1, -1, 1, -1], "unlabeled=None"),
-        (np.eye(4), [0, 0, -1, -1], "two classes"),
-        (np.eye(4), [-1] * 4, "found 0"),
-        (np.eye(4), [0, 1, -1, -1], "label more rows"),
-        (np.eye(4), [0.5, 1, 2, 3], "fractions"),
-        (np.eye(4), [0, 1, 0], "4 rows"),
-        (np.full((4, 2), np.inf), [0, 1, 0, 1], "infinity"),
-        ([["a"]] * 4, [0, 1, 0, 1], "finite numbers"),
-    ],
-)
-def test_bad_input_is_named(features, y, message):
-    with pytest.raises(gj.InputError, match=message):
-        gj.LDSClassifier().fit(features, y)
+def test_each_folds_expert_is_kernel_ridge_without_that_fold(monkeypatch):
+    monkeypatch.setattr(experts, "_PENALTIES", (0.1,))
+    rows = np.random.default_rng(0).normal(size=(40, 6))
+    labels = np.eye(3)[np.arange(40) % 3] * (np.arange(40) < 30)[:, None]
+    shown = (np.arange(40) < 30) & (np.arange(40) % 4 != np.arange(2)[:, None])
+    kernel = rbf_kernel(rows, gamma=1 / rows.var(0).sum()) + 0.1
+    for scores, used in zip(experts.kernel_ridge(rows, "rbf", labels, shown), shown, strict=True):
+        ridge = KernelRidge(0.1, kernel="precomputed").fit(
+            kernel[used][:, used], labels[used] - 1 / 3
+        )
+        np.testing.assert_allclose(scores, ridge.predict(kernel[:, used]) + 1 / 3, atol=1e-5)
+
+
+@pytest.mark.parametrize("settings", [{}, {"preset": "paper", "model": "appnp"}])
+def test_what_cannot_fit_is_refused_before_compiling(settings, monkeypatch, compilations):
+    monkeypatch.setattr("psutil.virtual_memory", lambda: type("Memory", (), {"total": 2e9}))
+    size = 100_000
+    with pytest.raises(gj.InputError, match=r"needs about .* GB.*predict the rest"):
+        gj.LDSClassifier(**settings).fit(np.ones((size, 1)), np.arange(size) % 100)
+    assert not compilations

@@ -140,8 +140,10 @@ def test_unusable_tables_are_refused_before_training(monkeypatch):
     labels = np.arange(ROWS) % 3
     with pytest.raises(gj.InputError, match="No column describes"):
         gj.LDSClassifier().fit(TABLE[["line", "year"]], labels)
-    monkeypatch.setattr("gnf_jax.estimators.classifier.MAX_ROWS_TIMES_CLASSES", 179)
-    with pytest.raises(gj.InputError, match="60 rows in 3 classes"):
+    with pytest.raises(gj.InputError, match="add preset='paper'"):
+        gj.LDSClassifier(model="appnp").fit(TABLE, labels)
+    monkeypatch.setattr("gnf_jax.estimators.labelling.memory.MAX_ROWS", 59)
+    with pytest.raises(gj.InputError, match="60 rows exceed"):
         gj.LDSClassifier().fit(TABLE, labels)
 
 

@@ -49,7 +49,20 @@ class Unusual(nn.Module):
         return nn.Dense(3)(product(graph, jnp.tanh(product(graph, h)))) / 5
 
 
-MODELS = {"gcn": (lds.GCN(3, 5, 0.25), DenseGCN()), "unusual": (Unusual(False), Unusual(True))}
+MODELS = {
+    "gcn": (lds.GCN(3, 5, 0.25), DenseGCN()),
+    "unusual": (Unusual(False), Unusual(True)),
+    "appnp": (lds.APPNP(3, 5, 0.25, hops=2),) * 2,
+    "grevnet": (lds.GRevNet(3, 4, 0.25, num_steps=1),) * 2,
+}
+
+
+@pytest.fixture(autouse=True)
+def shipped_models_take_dense_matrices_too(monkeypatch):
+    def either(graph, h):
+        return (lds.normalized if isinstance(graph, lds.Adjacency) else dense_normalized)(graph, h)
+
+    monkeypatch.setattr("gnf_jax.lds.models.normalized", either)
 
 
 def setup(model, all_pairs=True, absent_feature=False):
@@ -71,6 +84,7 @@ def factored(model, optimizer, params, problem, graphs):
     def run(params, graphs):
         arguments = optimizer, penalty, params, optimizer.init(params), problem, graphs, KEY
         factors, unrolled = lds.hypergradient(model, *arguments)
+        assert factors.left.shape[1] == lds.hypergradient_rank(model, (SIZE, 6), STEPS)
         return problem.pairs.symmetric_product(*factors), unrolled
 
     return run(params, graphs)
@@ -106,6 +120,8 @@ def to_matrices(graphs):
         ("gcn", "adam", True),
         ("gcn", "adam", False),
         ("unusual", "momentum", True),
+        ("appnp", "sgd", True),
+        ("grevnet", "momentum", True),
     ],
 )
 def test_it_equals_dense_autodiff_on_every_pair(float64, model, optimizer, all_pairs):
@@ -172,3 +188,18 @@ def test_a_model_that_ignores_the_graph_is_refused():
     algorithm = lds.algorithm(Blind(), optax.sgd(0.1), optax.sgd(0.1))
     with pytest.raises(gj.InputError, match="never calls gj.lds.propagate"):
         gj.fit(algorithm, setup("gcn")[0], KEY, steps=1)
+
+
+@pytest.mark.parametrize(
+    ("spoil_fn", "message"),
+    [(jax.lax.stop_gradient, "Every hypergradient is zero"), (lambda h: jnp.sqrt(0 * h), "NaN")],
+)
+def test_a_useless_hypergradient_is_named(spoil_fn, message):
+    class Spoiled(nn.Module):
+        @nn.compact
+        def __call__(self, x, adjacency):
+            return nn.Dense(3)(spoil_fn(lds.propagate(adjacency, x)))
+
+    algorithm = lds.algorithm(Spoiled(), optax.sgd(0.1), optax.sgd(0.1), inner_steps=1)
+    with pytest.raises(gj.TrainingError, match=message):
+        gj.fit(algorithm, setup("gcn")[0], KEY, steps=3)

@@ -84,3 +84,19 @@ def test_training_runs_under_vmap_and_lowers_the_loss():
     still, moving = jax.vmap(losses)(jnp.array([0, 0.1]))
     np.testing.assert_allclose(still[-FOLDS:], still[:FOLDS])
     assert moving[-FOLDS:].sum() < 0.7 * still[:FOLDS].sum()
+
+
+def test_a_step_lowers_for_accelerators_without_the_host():
+    algorithm, problem, key = (
+        lds.tied_algorithm(optax.adam(0.1)),
+        random_problem(0),
+        jax.random.key(0),
+    )
+    flat, structure = jax.tree.flatten((algorithm.init(key, problem), problem))
+
+    def step(*flat):
+        return jax.tree.leaves(algorithm.step(key, *jax.tree.unflatten(structure, flat)))
+
+    program = jax.export.export(jax.jit(step), platforms=["cuda", "tpu"])(*flat).mlir_module()
+    assert "stablehlo.while" in program
+    assert not any(word in program for word in ("callback", "cpu_csr"))
