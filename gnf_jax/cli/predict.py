@@ -37,7 +37,7 @@ def predict(
     encoder = classifier.encoder_
     rows = tables.read_new_rows(
         table,
-        encoder and encoder.needs(),
+        encoder.needs() if encoder else None,
         usual_id=classifier.ids_.name,
         id=id,
         decimal=decimal,

@@ -203,7 +203,7 @@ class LDSClassifier(Exports, ClassifierMixin, BaseEstimator):
     @classmethod
     def restore(cls, saved: Saved) -> Self:
         self = cls(**saved.settings)
-        vars(self).update(saving.unpack(saved))
+        self.__dict__.update(saving.unpack(saved))
         return self
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -215,7 +215,7 @@ class LDSClassifier(Exports, ClassifierMixin, BaseEstimator):
         return tags
 
     def _check_settings(self) -> None:
-        vars(self).pop("report_", None)  # a refit that fails must not leave half of each model
+        self.__dict__.pop("report_", None)  # or a failed refit would leave half of each model
         check_choice("preset", self.preset, "default", "paper")
         check_choice("scaling", self.scaling, "auto", "none")
         check_seed(self.random_state)

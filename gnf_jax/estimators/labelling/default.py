@@ -69,7 +69,7 @@ class TiedRecipe:
     def train(self, labels: np.ndarray, seed: int, fit_fn: FitFn) -> Outcome:
         """Label every row."""
         one_hot = (labels[:, None] == np.arange(labels.max() + 1)).astype(np.float32)
-        folds = np.full(self.nodes, -1, np.int32)
+        folds: Any = np.full(self.nodes, -1, np.int32)
         parts = deal(spare_rows(labels), labels, FOLDS, np.random.default_rng(seed))
         for fold, rows in enumerate(parts):
             folds[rows] = fold

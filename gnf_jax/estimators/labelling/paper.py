@@ -52,7 +52,7 @@ class PaperRecipe:
     def train(self, labels: np.ndarray, seed: int, fit_fn: FitFn) -> Outcome:
         """Label every row."""
         sets = split_labels(labels, self.validation, np.random.default_rng(seed))
-        roles = dict(zip(("inner", "outer", "stopping"), sets, strict=True))
+        roles: dict[str, Any] = dict(zip(("inner", "outer", "stopping"), sets, strict=True))
         problem = lds.make_problem(
             self.features, labels, self.start, **roles, all_pairs=self.all_pairs
         )

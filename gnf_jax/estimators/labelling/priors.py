@@ -4,6 +4,9 @@ The values are rounded fits to the development data that docs/methods.md names. 
 linear, RBF, self-trained and regions. The clues are two for each view, then two of a given graph.
 """
 
+# The fields are written as plain numbers, and become arrays in `_stacked`.
+# mypy: disable-error-code="arg-type"
+
 import jax
 import numpy as np
 
