@@ -28,6 +28,7 @@ import gnf_jax as gj
 from benchmarks.tasks import EDGES, SMALL, Task, make_task, seeds
 from benchmarks.timing import Cases, Row
 from gnf_jax.estimators.labelling.labels import deal
+from gnf_jax.estimators.labelling.views import unit_rows
 from gnf_jax.graph import SparseMatrix, bucket_size
 
 CITATIONS = [f"{name}, {edges}" for name in ("cora", "citeseer") for edges in EDGES]
@@ -48,7 +49,9 @@ def _measure(name: str, seed: int) -> Row:
     warnings.simplefilter("ignore", ConvergenceWarning)
     task = make_task(name, seed)
     if name == "20news" or scipy.sparse.issparse(task.features):
-        scalings = [TfidfTransformer().fit_transform(task.features).astype(np.float32)]
+        scalings = [
+            scipy.sparse.csr_matrix(unit_rows(TfidfTransformer().fit_transform(task.features)))
+        ]
     else:
         scalings = [s.fit_transform(task.features) for s in (StandardScaler(), MinMaxScaler())]
     if task.graph is None:

@@ -92,6 +92,15 @@ def test_words_give_the_same_labels_in_any_container():
     assert dense.score(words, Y) > 0.95
 
 
+def test_empty_documents_are_not_everyones_neighbours():
+    words = np.random.default_rng(0).poisson(
+        np.where(np.arange(900) % 3 == Y[:, None], 0.03, 0.003)
+    )
+    words[:12] = 0
+    graph = clone(QUICK).fit(words, SOME).start_graph_
+    assert graph[:12, 12:].sum() < 0.01 * graph.sum()
+
+
 def test_identical_rows_and_a_frozen_graph():
     model = clone(QUICK).set_params(learn_graph=False).fit(np.eye(3)[Y], SOME)
     assert (model.transduction_ == Y).all()

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.linalg
 import scipy.sparse
 from sklearn.preprocessing import normalize
-from sklearn.utils.extmath import randomized_svd
+from sklearn.utils.extmath import randomized_svd, row_norms
 
 from gnf_jax.estimators.treatments import standard_scale
 
@@ -49,7 +49,7 @@ class Scaling(NamedTuple):
     def __call__(self, features: Any) -> Any:
         if self.kind == "words":
             rows = scipy.sparse.csr_array(features, dtype=float).arcsinh()
-            return normalize(rows @ scipy.sparse.diags_array(self.outer)).astype(np.float32)
+            return unit_rows(rows @ scipy.sparse.diags_array(self.outer))
         if self.kind == "columns":
             features = np.arcsinh(_dense(features) * self.inner - self.shift) * self.outer
         return (features if is_wide(features) else _dense(features)).astype(np.float32)
@@ -60,6 +60,15 @@ class Scaling(NamedTuple):
             "words": "sparse rows weighted towards rare columns, and scaled to unit length",
             "none": "none",
         }[self.kind]
+
+
+def unit_rows(rows: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
+    """Scale rows to length 1. Empty ones get a column of their own.
+
+    At the origin they would be every other row's nearest neighbours.
+    """
+    empty = scipy.sparse.csr_array(row_norms(rows)[:, None] == 0)
+    return normalize(scipy.sparse.hstack([rows, empty], "csr", float)).astype(np.float32)
 
 
 def is_wide(rows: Any) -> bool:
