@@ -111,12 +111,10 @@ def _fit_file(
             flush=True,
         )
     model.set_params(unlabeled=None).fit(table, labels, graph, checkpoints=checkpoints)
+    found = {**table.attrs, "target": labels.name, "stated_encoding": options.encoding}
+    model.report_["file"] = {**dataclasses.asdict(options), **found}  # `predict` reads it
     return _Outcome(
-        metrics={
-            "rows": len(table),
-            "unlabelled_rows": blank,
-            "file": {**dataclasses.asdict(options), **table.attrs, "target": labels.name},
-        },
+        metrics={"rows": len(table), "unlabelled_rows": blank},
         summary=f"Labelled {blank:,} rows from the other {len(table) - blank:,}.",
     )
 

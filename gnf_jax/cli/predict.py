@@ -1,5 +1,6 @@
 """`gnf-jax predict`."""
 
+import warnings
 from pathlib import Path
 from typing import Literal
 
@@ -38,12 +39,14 @@ def predict(
     rows = tables.read_new_rows(
         table,
         encoder.needs() if encoder else None,
-        usual_id=classifier.ids_.name,
+        {"id": classifier.ids_.name, **classifier.report_.get("file", {})},
         id=id,
         decimal=decimal,
         day_first=day_first,
         encoding=encoding,
     )
+    if not encoder:
+        warnings.warn("This model has no column names; columns are taken in order.", stacklevel=1)
     probs = classifier.predict_proba(rows if encoder else rows.to_numpy())
     with files.staged(out) as draft:
         labels = classifier.classes_[probs.argmax(1)]

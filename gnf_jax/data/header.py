@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -21,11 +21,12 @@ _FOOTER = re.compile(
 )
 
 
-def apply_header(cells: pd.DataFrame) -> tuple[pd.DataFrame, int]:
+def apply_header(cells: pd.DataFrame, known: Container[str] = ()) -> tuple[pd.DataFrame, int]:
     """Return the rows below the header with their columns named, and the header's row number.
 
     A title or notes above the header are passed over, and so is a row of dashes below it. A
-    column without a name is called "column N", or dropped if it is empty as well.
+    column without a name is called "column N", or dropped if it is empty as well. A last row
+    such as "Average" is refused as a footer, unless that word, folded, is `known` as data.
     """
     sample = cells.iloc[:_SAMPLE_ROWS].to_numpy()
     top = _header_position(sample != "")
@@ -51,7 +52,7 @@ def apply_header(cells: pd.DataFrame) -> tuple[pd.DataFrame, int]:
     named = [" ".join(name.split()) or f"column {place}" for place, name in enumerate(names, 1)]
     body = body.set_axis(named, axis=1).loc[:, keep]
     check_names(body.columns)
-    _refuse_footer(body)
+    _refuse_footer(body, known)
     return body, int(cells.index[top])
 
 
@@ -134,9 +135,10 @@ def _numbers(rows: np.ndarray) -> np.ndarray:
     return parse_numbers(cells, ".").reshape(rows.shape)
 
 
-def _refuse_footer(body: pd.DataFrame) -> None:
+def _refuse_footer(body: pd.DataFrame, known: Container[str]) -> None:
     last = body.iloc[-1]
     place = (last != "").argmax()
     word = last.iloc[place]
-    if _FOOTER.fullmatch(fold(word)) and (body.iloc[:, place] == word).sum() == 1:
+    alone = (body.iloc[:, place] == word).sum() == 1
+    if alone and _FOOTER.fullmatch(fold(word)) and fold(word) not in known:
         raise InputError(f"Row {last.name}, {word!r}, is a footer and not data; remove it.")

@@ -2,7 +2,7 @@
 
 import contextlib
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -45,7 +45,7 @@ def read_table(
         day_first: Whether 01/02/2024 is in February, when the column does not settle it.
         encoding: The text's encoding, such as "cp1250", if it is not found correctly.
     """
-    with _body_of(path, encoding) as (body, how):
+    with _body_of(path, read_cells(path, encoding)) as (body, how):
         return _parse(body, how, id, categorical, ignore, decimal, day_first)
 
 
@@ -60,7 +60,7 @@ def read_labelled_table(
         unlabeled: What marks an unlabelled row, beside a blank. By default ?, NA and the like.
         options: As for `read_table`.
     """
-    with _body_of(path, options.pop("encoding", None)) as (body, how):
+    with _body_of(path, read_cells(path, options.pop("encoding", None))) as (body, how):
         labels = body.pop(_default_target(body) if target is None else find_column(target, body))
         table = _parse(body, how, **options)
     missing = labels.isin(MISSING if unlabeled is None else ["", unlabeled])
@@ -74,35 +74,43 @@ def read_labelled_table(
 
 
 def read_new_rows(
-    path: str | Path, needs: dict[str, bool] | None, usual_id: str | None, **options: Any
+    path: str | Path, needs: dict[str, Any] | None, before: dict[str, Any], **options: Any
 ) -> pd.DataFrame:
     """Return a table's rows for a model that was trained on another.
 
     Args:
         path: The file.
-        needs: The columns to read, and whether each must stay as typed; None reads them all.
-        usual_id: The id column if the file has it, unless the options name another.
+        needs: What `ColumnEncoder.needs` returns; None reads every column.
+        before: The other table's options and `attrs`. They settle what this file leaves open.
         options: As for `read_table`.
     """
-    with _body_of(path, options.pop("encoding", None)) as (body, how):
-        if options.get("id") is None and usual_id and fold(usual_id) in map(fold, body):
-            options["id"] = usual_id
+    cells = read_cells(path, encoding := options.pop("encoding", None))
+    guessed = not cells.attrs.get("encoding", "utf").startswith(("ascii", "utf"))
+    if guessed and not encoding and before.get("stated_encoding"):
+        cells = read_cells(path, before["stated_encoding"])
+    known = {word for words in (needs or {}).values() for word in words or ()}
+    with _body_of(path, cells, known) as (body, how):
+        if options.get("id") is None and before.get("id") and fold(before["id"]) in map(fold, body):
+            options["id"] = before["id"]
+        if options.get("day_first") is None:
+            options["day_first"] = before.get("day_first")
+        if how.get("separator") == before.get("separator"):
+            options["usual"] = before.get("decimal")
         if needs is not None:
             kept = _find_all([*needs, *filter(None, [options.get("id")])], body)
             options["ignore"] = body.columns.difference(kept)
-            options["categorical"] = [name for name, words in needs.items() if words]
+            options["categorical"] = [name for name, words in needs.items() if words is not None]
         return _parse(body, how, **options)
 
 
 @contextlib.contextmanager
 def _body_of(
-    path: str | Path, encoding: str | None
+    path: str | Path, cells: pd.DataFrame, known: Container[str] = ()
 ) -> Iterator[tuple[pd.DataFrame, dict[str, Any]]]:
     """Yield the named columns of text and how they were read, and name the file in any error."""
-    cells = read_cells(path, encoding)
     how, cells.attrs = cells.attrs, {}
     try:
-        body, how["header_row"] = apply_header(cells)
+        body, how["header_row"] = apply_header(cells, known)
         yield body, how
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
@@ -116,6 +124,7 @@ def _parse(
     ignore: Iterable[str] = (),
     decimal: Decimal | None = None,
     day_first: bool | None = None,
+    usual: Decimal | None = None,
 ) -> pd.DataFrame:
     if decimal not in (".", ",", None):
         raise InputError(f"decimal must be '.' or ','; got {decimal!r}.")
@@ -125,8 +134,8 @@ def _parse(
     if body.empty:
         raise InputError("No column is left to describe the rows; check the file's separator.")
     # Decimal commas go with semicolons, tabs and bars, so only those leave room for doubt.
-    usual: Decimal | None = "." if how.get("separator", ",") == "," else None
-    sample = body.iloc[: _SAMPLE_CELLS // body.shape[1] + 1].drop(columns=as_typed).to_numpy()
+    usual = usual or ("." if how.get("separator", ",") == "," else None)
+    sample = body.iloc[: _SAMPLE_CELLS // body.shape[1] + 1].drop(columns=as_typed).to_numpy(object)
     decimal = decimal or decimal_mark(pa.array(sample.ravel(), pa.string())) or usual
     columns = {
         name: text.where(text != "").astype("category")
@@ -139,7 +148,7 @@ def _parse(
     if 2 * sum(sums) > len(sums):
         raise InputError(f"Row {body.index[-1]} is the sum of the rows above; remove it.")
     table = pd.DataFrame(columns, copy=False).set_axis(ids)
-    table.attrs = how
+    table.attrs = {**how, "decimal": decimal}
     return table
 
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from gnf_jax.errors import InputError
 from gnf_jax.estimators.columns import ColumnEncoder
@@ -29,7 +29,13 @@ from gnf_jax.estimators.labelling.default import TiedRecipe
 from gnf_jax.estimators.labelling.exports import Exports
 from gnf_jax.estimators.labelling.extension import Extension
 from gnf_jax.estimators.labelling.joining import join_graph, symmetric
-from gnf_jax.estimators.labelling.labels import encode_labels, labelled_rows
+from gnf_jax.estimators.labelling.labels import (
+    check_alignment,
+    encode_labels,
+    known_labels,
+    labelled_rows,
+    same_label,
+)
 from gnf_jax.estimators.storage import Saved, write_model
 from gnf_jax.graph import knn_graph
 from gnf_jax.graph.knn import Metric
@@ -51,7 +57,7 @@ class LDSClassifier(Exports, ClassifierMixin, BaseEstimator):
         learn_graph: If False, keep the starting graph, to see what learning it adds.
         verdict: Whether to score separate fits on hidden labels, beside baselines, which takes
             two to five times as long. By default, yes for the default preset.
-        max_steps: The most outer steps. The default preset takes 60.
+        max_steps: The most outer steps. The default preset takes from 3 to 60.
         model: For the paper's preset: the inner model, by name or as a Flax module.
         metric: For the paper's preset: the neighbours' distance.
         all_pairs: For the paper's preset: learn all N × N pairs, not only the labelled rows'.
@@ -139,6 +145,7 @@ class LDSClassifier(Exports, ClassifierMixin, BaseEstimator):
         self._check_settings()
         features = self._read(X, reset=True)
         size, index = features.shape[0], X.index if isinstance(X, pd.DataFrame) else None
+        check_alignment(X, y)
         classes, labels = encode_labels(y, self.unlabeled)
         if len(labels) != size:
             raise InputError(f"X has {size} rows, but y has {len(labels)}.")
@@ -159,7 +166,7 @@ class LDSClassifier(Exports, ClassifierMixin, BaseEstimator):
             recipe, scaled = self._paper_recipe(features, given, len(classes), validation)
         fit_fn = functools.partial(self._run, self.verbose, checkpoints_for(self, checkpoints))
         outcome = recipe.train(labels, self.random_state, fit_fn)
-        judgement = self._judge(recipe, rows, outcome.start_graph, labels)
+        judgement = self._judge(recipe, rows, labels)
 
         self.classes_, self.labelled_ = classes, labels >= 0
         self.ids_ = pd.RangeIndex(size) if index is None else index
@@ -195,6 +202,17 @@ class LDSClassifier(Exports, ClassifierMixin, BaseEstimator):
         best = self.predict_proba(X).argmax(1)
         return self.classes_[best]
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy of `predict` on the rows that have a label."""
+        check_alignment(X, y)
+        predicted, known = self.predict(X), known_labels(y, self.unlabeled)
+        check_consistent_length(predicted, y)
+        if known.empty:
+            raise InputError("None of these rows has a label to score.")
+        hits = [same_label(*pair) for pair in zip(known, predicted[known.index], strict=True)]
+        weights = None if sample_weight is None else np.asarray(sample_weight)[known.index]
+        return float(np.average(hits, weights=weights))
+
     def save(self, folder: str | Path) -> None:
         """Write the fitted model to a new folder, which `gj.load` opens."""
         check_is_fitted(self)
@@ -218,6 +236,7 @@ class LDSClassifier(Exports, ClassifierMixin, BaseEstimator):
         self.__dict__.pop("report_", None)  # or a failed refit would leave half of each model
         check_choice("preset", self.preset, "default", "paper")
         check_choice("scaling", self.scaling, "auto", "none")
+        check_choice("verdict", self.verdict, None, True, False)
         check_seed(self.random_state)
         for name in ("n_neighbors", "patience", "max_steps"):
             check_count(name, getattr(self, name))
@@ -284,7 +303,7 @@ class LDSClassifier(Exports, ClassifierMixin, BaseEstimator):
         require_progress(result)
         return result
 
-    def _judge(self, recipe: Recipe, rows: Any, graph: Any, labels: np.ndarray) -> dict[str, Any]:
+    def _judge(self, recipe: Recipe, rows: Any, labels: np.ndarray) -> dict[str, Any]:
         quick, seed = self.preset == "default", self.random_state
         if not (quick if self.verdict is None else self.verdict):
             return {
@@ -292,16 +311,18 @@ class LDSClassifier(Exports, ClassifierMixin, BaseEstimator):
                 "no_verdict": "Ask for one with verdict=True or --verdict yes.",
             }
         if not (folds := verdict.held_out_folds(labels, seed, quick)):
-            reason = f"It needs {verdict.FEWEST_LABELS} labels, in classes that have at least two."
+            reason = (
+                f"It needs {verdict.FEWEST_LABELS} labels, in two or more classes of two or more."
+            )
             return {"verdict": None, "no_verdict": reason}
 
         with show_progress(self.verbose and "checking on hidden labels", len(folds)) as show:
             done = iter(range(1, len(folds) + 1))
 
             def predict(shown: np.ndarray, hidden: np.ndarray) -> dict[str, np.ndarray]:
-                probs = recipe.train(shown, seed, functools.partial(self._run, False, None)).probs
-                baselines = predict_baselines(rows, graph, shown, hidden, seed)
+                outcome = recipe.train(shown, seed, functools.partial(self._run, False, None))
+                baselines = predict_baselines(rows, outcome.start_graph, shown, hidden, seed)
                 show(next(done), f"{len(hidden):,} hidden")
-                return {verdict.OURS: probs[hidden].argmax(1), **baselines}
+                return {verdict.OURS: outcome.probs[hidden].argmax(1), **baselines}
 
             return {"verdict": verdict.judge(labels, folds, predict)}

@@ -53,7 +53,10 @@ class ColumnEncoder:
                     f"Pass a DataFrame, or rows of the {len(self.treatments)} columns in training; "
                     f"got shape {np.shape(table)}."
                 )
+            table = table.toarray() if scipy.sparse.issparse(table) else table
             table = pd.DataFrame(table, columns=list(self.treatments)).infer_objects()
+        if not len(table):
+            raise InputError("The table has no rows.")
         table = _named(table)
         columns = {
             name: typed(table[find_column(name, table)], treatment)
@@ -68,9 +71,12 @@ class ColumnEncoder:
             for name, treatment in self.treatments.items()
         }
 
-    def needs(self) -> dict[str, bool]:
-        """Return the columns that new rows must have, and whether each holds words."""
-        return {name: t["kind"] in ("categorical", "text") for name, t in self._used().items()}
+    def needs(self) -> dict[str, list[str] | None]:
+        """Return the columns that new rows must have: with any categories if they hold words."""
+        return {
+            name: t.get("categories", []) if t["kind"] in ("categorical", "text") else None
+            for name, t in self._used().items()
+        }
 
     def _used(self) -> dict[str, Treatment]:
         """Return the columns that give features, sorted so that a file's order changes nothing."""

@@ -11,7 +11,7 @@ from gnf_jax.errors import InputError, TrainingError
 from gnf_jax.training import Checkpoints, Result, Status
 
 
-def check_choice(name: str, value: Any, *choices: str) -> None:
+def check_choice(name: str, value: Any, *choices: Any) -> None:
     if value not in choices:
         raise InputError(f"{name} must be {' or '.join(map(repr, choices))}; got {value!r}.")
 

@@ -1,6 +1,7 @@
 """Turning one column into features. What is learned is plain data, which JSON can hold."""
 
 import re
+import warnings
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ MAX_CATEGORIES, MAX_WORDS = 100, 2000
 _UNSPACED = "\u3040-\u30ff\u4e00-\u9fff"  # Japanese and Chinese, where each character is a word
 _WORD = rf"[{_UNSPACED}]|[^\W{_UNSPACED}]{{2,}}"
 _ID_NAME = re.compile(r"(?i:(.*[ _.-])?(id|uuid|key)|index|row|no\.?|#|unnamed: 0)|.*[a-z]I[dD]")
+_HUGE = 1e30  # within float32
 _BOOLEANS = ({"false", "true"}, {"no", "yes"})
 
 
@@ -47,13 +49,19 @@ def encode(column: pd.Series, treatment: Treatment) -> Any:
         missing = np.isnan(values)
         filled = np.where(missing, treatment["fill"], values)
         scaled = (filled - treatment["shift"]) / treatment["scale"]
+        scaled = scaled.clip(-_HUGE, _HUGE)
         return np.stack([scaled, missing][: treatment["features"]], axis=1)
     codes, distinct = _distinct(column)
     if treatment["kind"] == "text":
         present = _counter(treatment["words"]).transform(distinct)
         return normalize(present @ scipy.sparse.diags_array(treatment["weights"]))[codes]
-    places = pd.Index(treatment["categories"]).get_indexer(distinct)[codes]
+    lookup = {category: place for place, category in enumerate(treatment["categories"])}
+    if _is_numeric(column):  # codes such as 01, which pandas read as numbers this time
+        lookup = {re.sub(r"^0+(?=\d)", "", code): place for code, place in lookup.items()} | lookup
+    places = np.array([lookup.get(value, -1) for value in distinct])[codes]
     seen = places >= 0
+    if not seen.any() and column.notna().any():
+        warnings.warn(f"No value in column {column.name!r} was seen in training.", stacklevel=2)
     entries = np.ones(seen.sum()), places[seen], np.r_[0, seen.cumsum()]
     return scipy.sparse.csr_array(entries, (len(column), treatment["features"]))
 

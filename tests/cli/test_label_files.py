@@ -135,3 +135,20 @@ def test_inspect_shows_graphs(capsys):
     assert "2 graphs" in output
     assert "nodes 6 2 4 edges 3 0 3" in output
     assert "nodes 4 4 4" in inspected("links.csv --graph", capsys)
+
+
+@pytest.mark.parametrize(
+    ("cells", "options"),
+    [
+        (["1,100", "1,500", "1,900"], "--decimal ,"),
+        (["řeka", "čaj", "ještěr"], "--encoding cp1250"),
+        (["Poor", "Good", "Average"], ""),
+    ],
+)
+def test_predict_remembers_how_the_first_file_was_read(cells, options):
+    old = pd.DataFrame({"x": np.repeat(cells, 20), "label": np.repeat(["a", "b", "c"], 20)})
+    old.to_csv("old.csv", index=False, encoding="cp1250")
+    old[::20].to_csv("new.csv", index=False, encoding="cp1250")
+    main(f"label old.csv {options} --verdict no --out run".split())
+    main(["predict", "run", "new.csv", "--out", "labels.csv"])
+    assert results("labels.csv").label.tolist() == ["a", "b", "c"]

@@ -157,16 +157,25 @@ def test_the_verdict_scores_every_label_once(fitted):
     assert len(judged["baselines"]) == 4
 
 
-def test_random_labels_get_a_verdict_of_chance():
-    """Any leak of a hidden label into its own prediction would lift the accuracy."""
-    labels = np.where(np.arange(len(Y)) < 160, np.random.default_rng(0).integers(3, size=178), -1)
-    noise = np.random.default_rng(1).normal(size=(len(Y), 60))
-    low, high = gj.LDSClassifier().fit(noise, labels).report_["verdict"]["interval"]
-    assert low < 1 / 3 < high
+def test_no_hidden_label_reaches_any_method_in_the_verdict(monkeypatch):
+    hidden, rng = np.arange(60), np.random.default_rng(0)
+    noise, labels = rng.normal(size=(len(Y), 300)), rng.integers(3, size=len(Y))
+    changed = np.r_[(labels[:60] + 1) % 3, labels[60:]]
+    monkeypatch.setattr(verdict, "held_out_folds", lambda *_: [hidden])
+    answers, judge = [], verdict.judge
+
+    def spy(labels, folds, predict_fn):
+        return judge(labels, folds, lambda *task: answers.append(predict_fn(*task)) or answers[-1])
+
+    monkeypatch.setattr(verdict, "judge", spy)
+    for y in (labels, changed):
+        gj.LDSClassifier().fit(noise, y)
+    np.testing.assert_equal(*answers)
 
 
-def test_too_few_labels_get_a_reason_for_no_verdict():
-    report = gj.LDSClassifier().fit(X, np.where(np.arange(len(Y)) % 12 == 0, Y, -1)).report_
+@pytest.mark.parametrize("shown", [np.arange(0, 178, 12), [*range(30), 100, 170]])
+def test_too_few_labels_get_a_reason_for_no_verdict(shown):
+    report = gj.LDSClassifier().fit(X, np.where(np.isin(np.arange(178), shown), Y, -1)).report_
     assert report["verdict"] is None
     assert "20 labels" in report["no_verdict"]
 
@@ -207,3 +216,27 @@ def test_what_cannot_fit_is_refused_before_compiling(settings, monkeypatch, comp
     with pytest.raises(gj.InputError, match=r"needs about .* GB.*predict the rest"):
         gj.LDSClassifier(**settings).fit(np.ones((size, 1)), np.arange(size) % 100)
     assert not compilations
+
+
+@pytest.mark.parametrize("rule_fn", [lambda a, b: a == 3, lambda a, b: (a > 3) ^ (b > 0)])
+def test_new_rows_follow_a_table_of_repeated_rows(rule_fn):
+    table = pd.DataFrame({"day": np.arange(140) % 7 + 1, "late": np.arange(140) % 2})
+    truth = rule_fn(table.day, table.late).to_numpy(int)
+    model = clone(QUICK).fit(table, np.ma.array(truth, mask=np.arange(140) >= 70))
+    assert model.labelled_.sum() == 70
+    assert model.score(table, truth) == 1
+
+
+def test_new_rows_of_a_tiny_class_are_found():
+    rng, truth = np.random.default_rng(0), np.repeat([0, 1, 2], [118, 118, 4])
+    centres = np.array([[0, 0, 0], [6, 0, 0], [3, 7, 0]])
+    labels = np.where(np.arange(240) % 3 == 0, truth, -1)
+    model = clone(QUICK).fit(centres[truth] + rng.normal(size=(240, 3)), labels)
+    assert np.mean(model.predict(centres[2] + rng.normal(size=(100, 3))) == 2) > 0.85
+
+
+def test_scores_skip_unlabelled_rows_and_doubtful_orders_are_refused(fitted):
+    table = pd.DataFrame(X).add_prefix("x")
+    assert fitted.score(table, SOME) == np.mean(fitted.predict(table[::6]) == Y[::6])
+    with pytest.raises(gj.InputError, match="different orders"):
+        clone(QUICK).fit(table, pd.Series(SOME)[::-1])

@@ -101,6 +101,7 @@ def test_order_case_and_spelling_change_no_feature(seed, order):
     np.testing.assert_array_equal(restored.transform(retyped[:3]).toarray(), features[:3].toarray())
 
 
+@pytest.mark.filterwarnings("ignore:No value in column")
 def test_new_rows_may_hold_anything_unseen():
     encoder, features = ColumnEncoder.fit_transform(TABLE)
     new = {
@@ -153,3 +154,10 @@ def test_minus_one_from_a_file_is_not_silently_unlabelled(tmp_path):
     with pytest.raises(gj.InputError, match="unlabeled=None"):
         encode_labels(moods)
     assert encode_labels(moods, None)[1].tolist() == [0, 1, 2, -1]
+
+
+def test_codes_read_as_numbers_still_match_and_a_foreign_column_is_reported():
+    encoder, features = ColumnEncoder.fit_transform(pd.DataFrame({"code": ["01", "02"] * 3}))
+    np.testing.assert_array_equal(encoder.transform(pd.DataFrame({"code": [1, 2] * 3})), features)
+    with pytest.warns(UserWarning, match="No value in column 'code'"):
+        encoder.transform(pd.DataFrame({"code": ["zz"]}))

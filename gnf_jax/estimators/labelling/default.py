@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import math
 from typing import Any, NamedTuple
 
 import jax
@@ -99,7 +98,7 @@ class TiedRecipe:
         prior = choices[np.argmin([trial.loss for trial in trials])]
         problem = problem._replace(start=prior, prior=prior)
 
-        steps = min(STEPS_PER_ROUND, math.ceil(self.max_steps / ROUNDS))
+        steps = min(STEPS_PER_ROUND, max(self.max_steps // ROUNDS, 1))
         results: list[Result] = []
         while True:
             name = f"round {len(results) + 1} of {ROUNDS}"

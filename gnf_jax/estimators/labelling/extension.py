@@ -47,7 +47,7 @@ class Extension:
         self = cls(projection, points, probs, weights, offsets, powers=np.ones(2))
 
         sample = np.random.default_rng(0).permutation(len(points))[:_SAMPLE]
-        terms = np.stack([self._log_votes(points[sample], skip=1), scores[sample]], -1)
+        terms = np.stack([self._log_votes(points[sample], fitted=True), scores[sample]], -1)
 
         def loss(powers: np.ndarray) -> float:
             log_probs = scipy.special.log_softmax(terms @ powers, axis=1)
@@ -63,20 +63,27 @@ class Extension:
         return scipy.special.softmax(terms @ self.powers, axis=1)
 
     @functools.cached_property
-    def _voters(self) -> tuple[NearestNeighbors, np.ndarray]:
-        """Identical rows vote as one, so that their order cannot decide which are nearest."""
-        distinct, places = np.unique(self.points, axis=0, return_inverse=True)
+    def _voters(self) -> tuple[NearestNeighbors, np.ndarray, np.ndarray]:
+        """Identical rows vote together, so that their order cannot decide which are nearest."""
+        distinct, places, counts = np.unique(
+            self.points, axis=0, return_inverse=True, return_counts=True
+        )
         totals = np.zeros((len(distinct), self.probs.shape[1]))
         np.add.at(totals, places, self.probs)
-        search = NearestNeighbors(
-            n_neighbors=min(_NEIGHBOURS + 1, len(distinct)), algorithm="brute"
-        )
-        return search.fit(distinct.astype(float)), normalize(totals, "l1")
+        search = NearestNeighbors(n_neighbors=min(_NEIGHBOURS + 2, len(counts)), algorithm="brute")
+        return search.fit(distinct.astype(float)), totals / counts[:, None], counts
 
-    def _log_votes(self, points: np.ndarray, skip: int = 0) -> np.ndarray:
-        search, probs = self._voters
+    def _log_votes(self, points: np.ndarray, fitted: bool = False) -> np.ndarray:
+        """Weigh voters by closeness, down to zero at the first after ten rows.
+
+        A `fitted` point does not vote for itself.
+        """
+        search, probs, counts = self._voters
         distances, nearest = search.kneighbors(points.astype(float))
-        # The farthest gets no weight, so a tie for the last place changes nothing.
-        weights = np.exp(-4 * (distances / (distances[:, -1:] + 1e-30)) ** 2) - np.exp(-4)
-        votes = np.einsum("rk,rkc->rc", weights[:, skip:], probs[nearest[:, skip:]]) + 1e-9
+        counts = counts[nearest]
+        counts[:, 0] -= fitted
+        edge = np.minimum((counts.cumsum(1) < _NEIGHBOURS).sum(1) + 1, counts.shape[1] - 1)
+        radii = 1.01 * np.take_along_axis(distances, edge[:, None], 1) + 1e-30
+        weights = counts * np.maximum(np.exp(-4 * (distances / radii) ** 2) - np.exp(-4), 0)
+        votes = np.einsum("rk,rkc->rc", weights, probs[nearest]) + 1e-9
         return np.log(normalize(votes, "l1") + 0.02)

@@ -1,5 +1,6 @@
 """Reading a user's labels, and dividing them into parts."""
 
+import numbers
 import re
 import warnings
 from typing import Any
@@ -15,20 +16,22 @@ from gnf_jax.errors import InputError
 from gnf_jax.graph.validation import node_indices
 
 
-def encode_labels(y: Any, unlabeled: Any = "auto") -> tuple[np.ndarray, np.ndarray]:
-    """Return the classes, and each row's position among them or -1.
+def known_labels(y: Any, unlabeled: Any = "auto") -> pd.Series:
+    """Return the labels that are there, by row number.
 
-    Missing values and blank text are unlabelled, and so is `unlabeled`, which by default is -1.
-    Text that differs only in case or spaces is one class, spelled the commonest way.
+    Missing or masked values and blank text are unlabelled, and so is `unlabeled`, by default -1.
     """
+    values = np.asarray(y, object)
+    if np.ma.isMaskedArray(y):
+        values = np.where(np.ma.getmaskarray(y), None, values)  # type: ignore[call-overload]
     try:
-        values = column_or_1d(np.asarray(y, object), warn=True)
+        values = column_or_1d(values, warn=True)
     except ValueError as error:
         raise InputError(f"Give one label per row: {error}") from None
-    labels = pd.Series(
-        [v.strip() or None if isinstance(v, str) else v for v in values], dtype=object
-    )
-    known = labels.dropna()
+    known = pd.Series(values, dtype=object).dropna()
+    # Dates, intervals and the like become text, which a saved model can hold.
+    plain = [v if isinstance(v, numbers.Real | np.bool_) else str(v).strip() for v in known]
+    known = pd.Series(plain, known.index, dtype=object)[lambda labels: labels != ""]
     if isinstance(unlabeled, str) and unlabeled == "auto":
         from_file = "header_row" in getattr(y, "attrs", {})  # as `read_table` leaves it
         if set(known) == {-1, 1} or (from_file and known.isin([-1, "-1"]).any()):
@@ -39,35 +42,66 @@ def encode_labels(y: Any, unlabeled: Any = "auto") -> tuple[np.ndarray, np.ndarr
         unlabeled = -1
     # In an array of text, NumPy spells out any number or NaN.
     spelled = [] if unlabeled is None else [str(unlabeled), f"{unlabeled}.0"]
-    known = known[~known.isin([unlabeled, *spelled, "nan"])]
+    return known[~known.isin([unlabeled, *spelled, "nan"])]
 
-    is_text = known.map(lambda value: isinstance(value, str)).astype(bool)
-    if is_text.any():
+
+def check_alignment(X: Any, y: Any) -> None:
+    """Refuse labels that could be meant by position or by index, where the two disagree."""
+    if isinstance(X, pd.DataFrame) and isinstance(y, pd.Series | pd.DataFrame):
+        same_ids = len(X) == len(y) and X.index.is_unique and X.index.isin(y.index).all()
+        if same_ids and not X.index.equals(y.index):
+            raise InputError(
+                "X and y have the same index in different orders. Pass y.loc[X.index] to match "
+                "them by index, or y.to_numpy() to match them by position."
+            )
+
+
+def encode_labels(y: Any, unlabeled: Any = "auto") -> tuple[np.ndarray, np.ndarray]:
+    """Return the classes, and each row's position among them or -1.
+
+    Text that differs only in case or spaces is one class, spelled the commonest way.
+    """
+    known, size = known_labels(y, unlabeled), len(np.asarray(y, object))
+    if any(isinstance(value, str) for value in known):
         known = _one_spelling(known.map(str))
     classes, codes = np.unique(np.array(known.tolist()), return_inverse=True)
-    numbers = parse_numbers(pa.array(list(map(str, classes)), pa.string()), ".")
-    if not np.isnan(numbers).any() and (np.isinf(numbers) | (numbers != np.round(numbers))).any():
-        raise InputError("The labels are continuous (fractions or infinite); LDS needs classes.")
+    values = parse_numbers(pa.array(list(map(str, classes)), pa.string()), ".")
+    continuous = (
+        not np.isnan(values).any() and (np.isinf(values) | (values != values.round())).any()
+    )
+    if continuous and not isinstance(getattr(y, "dtype", None), pd.CategoricalDtype):
+        raise InputError(
+            "The labels are continuous (fractions or infinite); LDS needs classes. If these are "
+            "classes, name them with words."
+        )
     if len(classes) < 2:
         raise InputError(
             f"At least two classes need labels; found {'one class' if len(classes) else 'none'}. "
             "Label a few rows of each."
         )
-    if len(classes) > max(len(labels) / 2, 20):
+    if len(classes) > max(size / 2, 20):
         raise InputError(
-            f"{len(labels):,} rows have {len(classes):,} different labels; choose a column of "
+            f"{size:,} rows have {len(classes):,} different labels; choose a column of "
             "classes, not of ids or measurements."
         )
-    encoded = np.full(len(labels), -1)
+    encoded = np.full(size, -1)
     encoded[known.index] = codes
     return classes, encoded
+
+
+def same_label(one: Any, other: Any) -> bool:
+    return bool(one == other) or _key(one) == _key(other)
+
+
+def _key(label: Any) -> str:
+    return re.sub(r"^(-?\d+)\.0$", r"\1", fold(label))
 
 
 def _one_spelling(labels: pd.Series) -> pd.Series:
     counts = labels.value_counts().sort_index()
     commonest: dict[str, str] = {}
     spellings = {
-        typed: commonest.setdefault(re.sub(r"^(-?\d+)\.0$", r"\1", fold(typed)), typed)
+        typed: commonest.setdefault(_key(typed), typed)
         for typed in counts.sort_values(ascending=False, kind="stable").index
     }
     if merged := sorted((typed, kept) for typed, kept in spellings.items() if typed != kept):

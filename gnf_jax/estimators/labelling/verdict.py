@@ -18,7 +18,7 @@ _ENOUGH_LABELS, _LARGE = 1000, 2**18
 def held_out_folds(labels: np.ndarray, seed: int, quick: bool) -> list[np.ndarray]:
     """Return the rows to hide in each repeat of the fit; none if labels are too few."""
     spare = spare_rows(labels)
-    if len(spare) < FEWEST_LABELS:
+    if len(spare) < FEWEST_LABELS or len(set(labels[spare])) < 2:
         return []
     folds = deal(spare, labels, FOLDS, np.random.default_rng([seed, 1]))
     large = len(folds[0]) >= _ENOUGH_LABELS or len(labels) * (labels.max() + 1) > _LARGE
@@ -50,8 +50,9 @@ def judge(
         truth, predicted[OURS], labels=np.arange(labels.max() + 1), zero_division=np.nan
     )
     hidden = "Each quarter of the labels in turn" if len(folds) > 1 else "A quarter of the labels"
+    unscored = f" No label was scored in {np.sum(counts == 0)} of the {len(counts)} classes."
     return {
-        "summary": _summary(ours, rival, hits[rival]),
+        "summary": _summary(ours, rival, hits[rival]) + unscored * (not counts.all()),
         "method": (
             f"{hidden} was hidden from a separate fit, and from untuned baselines with the same "
             "labels. The final model has every label. The figures hold for rows like the labelled "

@@ -8,6 +8,7 @@ import scipy.sparse
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd, row_norms
 
+from gnf_jax.errors import InputError
 from gnf_jax.estimators.treatments import standard_scale
 
 # Wider tables are reduced before a metric is learned, and compared by angle.
@@ -35,13 +36,16 @@ class Scaling(NamedTuple):
         size, width = features.shape
         ones, zeros = np.ones(width), np.zeros(width)
         if not scale:
+            if abs(features).max() > 1e15:  # their squares would overflow float32
+                raise InputError("X has values beyond 1e15; scale them, or use scaling='auto'.")
             return cls("none", ones, zeros, ones)
         used = np.asarray((features != 0).sum(0)).ravel()
         if width > _NARROW_COLUMNS and used.sum() < _WORD_DENSITY * size * width:
-            values = scipy.sparse.csr_array(features).data
+            values, lengths = scipy.sparse.csr_array(features).data, (features != 0).sum(1)
+            one_hot = np.mean(lengths == lengths.max()) > 0.5
             # Counts gain from more than the usual weight on rare words. Other values have
-            # probably had it already, and signed ones are not words.
-            power = 0 if (values < 0).any() else 1.5 if (values % 1 == 0).all() else 0.5
+            # probably had it already, and categories and signed values are not words.
+            power = 0 if one_hot or (values < 0).any() else 1.5 if (values % 1 == 0).all() else 0.5
             return cls("words", ones, zeros, (np.log((1 + size) / (1 + used)) + 1) ** power)
         shift, spread = np.array([standard_scale(column)[:2] for column in _dense(features).T]).T
         return cls("columns", 1 / (2 * spread), shift / (2 * spread), 2 * ones)
