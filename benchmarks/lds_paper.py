@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler, normalize
 
 import gnf_jax as gj
 from benchmarks.tasks import EDGES, SMALL, Task, make_task, seeds
-from benchmarks.timing import Cases, Row
+from benchmarks.timing import Cases, Row, saved_rows
 from gnf_jax.estimators.labelling.labels import deal
 
 TASKS = (
@@ -25,7 +25,13 @@ _algorithm = functools.cache(gj.lds.paper_algorithm)
 def accuracy() -> Cases:
     for name in TASKS:
         for seed in seeds(name):
-            yield f"{name} seed {seed}", functools.partial(_search, name, seed)
+            for suffix, settings in _searches(name).items():
+                yield (
+                    f"{name} seed {seed}{suffix}",
+                    functools.partial(_search, name, seed, settings),
+                )
+    for name in TASKS:
+        yield f"{name} mean", functools.partial(_mean, name)
 
 
 def learned_graph() -> Cases:
@@ -33,16 +39,29 @@ def learned_graph() -> Cases:
         yield f"tau {inner_steps}", functools.partial(_describe, inner_steps)
 
 
-def _search(name: str, seed: int) -> Row:
-    """On the small sets, choose k and the metric by the stopping score, as the authors did."""
+def _searches(name: str) -> dict[str, list[Any]]:
+    """Return groups of (k, metric, outer rate). As in the paper, the stopping score picks one."""
+    if name in SMALL:
+        starts = list(itertools.product((10, 20), ("cosine", "euclidean")))
+        rates = {"": 1.0, ", outer rate 0.1": 0.1}
+        return {suffix: [(*start, rate) for start in starts] for suffix, rate in rates.items()}
+    wider = {", k 20": [(20, "cosine", 1.0)]} if name == "cora, no edges" else {}
+    return {"": [(10, "cosine", 1.0)], **wider}
+
+
+def _mean(name: str) -> Row:
+    rows = saved_rows("lds-paper")
+    groups = ([rows[f"{name} seed {seed}{s}"] for s in _searches(name)] for seed in seeds(name))
+    return {"accuracy": np.mean([max(group, key=_score)["accuracy"] for group in groups])}
+
+
+def _search(name: str, seed: int, settings: list[Any]) -> Row:
     task = make_task(name, seed)
     if name in ("wine", "cancer"):
         features = StandardScaler().fit_transform(task.features)
     else:
         features = task.features if task.validation is None else normalize(task.features, "l1")
-    starts: Any = itertools.product((10, 20), ("cosine", "euclidean"))
-    starts = starts if name in SMALL else [(10, "cosine")]
-    return max((_train(task, features, seed, *start)[0] for start in starts), key=_score)
+    return max((_train(task, features, seed, *each)[0] for each in settings), key=_score)
 
 
 def _score(row: Row) -> float:
@@ -50,7 +69,7 @@ def _score(row: Row) -> float:
 
 
 def _train(
-    task: Task, features: Any, seed: int, k: int, metric: Any, inner_steps: int = 5
+    task: Task, features: Any, seed: int, k: int, metric: Any, rate: float, inner_steps: int = 5
 ) -> tuple[Row, Any]:
     rng, labelled = np.random.default_rng(seed), np.flatnonzero(task.labels >= 0)
     if task.validation is None:
@@ -63,7 +82,7 @@ def _train(
         features, task.labels, graph, inner=inner, outer=outer, stopping=stopping
     )
     classes, (train_key, key) = int(task.labels.max()) + 1, jax.random.split(jax.random.key(seed))
-    algorithm = _algorithm(classes, inner_steps=inner_steps)
+    algorithm = _algorithm(classes, inner_steps=inner_steps, outer_rate=rate)
     result = gj.fit(algorithm, problem, train_key, steps=25_000 // inner_steps, patience=20)
     probs = gj.lds.predict_proba(gj.lds.GCN(classes), result.state, problem, key)
     learned = problem.pairs.to_scipy(result.state.edge_probs)
@@ -80,7 +99,7 @@ def _train(
 def _describe(inner_steps: int) -> Row:
     """On Cora with half its edges, average the learned probability of each kind of pair."""
     task, whole = make_task("cora, 50% edges", 0), make_task("cora, all edges", 0).graph
-    row, learned = _train(task, normalize(task.features, "l1"), 0, 10, "cosine", inner_steps)
+    row, learned = _train(task, normalize(task.features, "l1"), 0, 10, "cosine", 1.0, inner_steps)
     given, real, learned = map(scipy.sparse.csr_array.toarray, (task.graph, whole, learned))
     upper, same = np.triu(np.ones_like(real, bool), 1), task.truth[:, None] == task.truth
     kinds = {
