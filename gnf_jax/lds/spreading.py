@@ -1,5 +1,6 @@
 """A model that spreads labels and scores over a weighted graph, solved to convergence."""
 
+import functools
 from typing import NamedTuple
 
 import jax
@@ -30,6 +31,11 @@ class Blend(NamedTuple):
     prior: Float[Array, ""]
     reach: Float[Array, "2"]
     loop: Float[Array, ""]
+
+
+def mix(weights: Float[Array, "few"], arrays: Float[Array, "few ..."]) -> Float[Array, "..."]:
+    """Return a weighted sum, term by term: on a CPU, summing over a short first axis is slow."""
+    return functools.reduce(jnp.add, map(jnp.multiply, weights, arrays))
 
 
 def normalize_edges(
@@ -90,9 +96,7 @@ def blend_logits(
     weights, scale = normalize_edges(edges, weights, jnp.exp(blend.loop))
     label_alpha, score_alpha = jax.nn.sigmoid(blend.reach)
     shares = vote_shares(edges, weights, shown, label_alpha, tolerance)
-    own, mixed = (
-        (mixture[:, None, None] * scores).sum(0) for mixture in (blend.own, blend.smoothed)
-    )
+    own, mixed = mix(blend.own, scores), mix(blend.smoothed, scores)
     # Scaled in and out, this is an average over random walks.
     smoothed = scale * spread(edges, weights, mixed / scale, score_alpha, 10 * tolerance)
     return (

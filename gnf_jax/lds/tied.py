@@ -17,7 +17,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from gnf_jax.graph import index_pairs
 from gnf_jax.graph.kernels import EdgeIndex, pick
-from gnf_jax.lds.spreading import Blend, blend_logits
+from gnf_jax.lds.spreading import Blend, blend_logits, mix
 from gnf_jax.training import Algorithm
 from gnf_jax.training.algorithm import Info
 
@@ -108,12 +108,14 @@ def tied_edge_probs(
     ties: Ties, candidates: Candidates, scores: Float[Array, "experts nodes classes"]
 ) -> Float[Array, "pairs"]:
     """Return each pair's probability."""
-    probs = jax.nn.softmax(scores.sum(0) / 2)
+    probs = jax.nn.softmax(mix(jnp.full(len(scores), 0.5), scores))
     first, second = (pick(probs, end) for end in candidates.ends)
     agreement = 3 * ((first * second).sum(1) - 0.5)  # about the spread of the other clues
-    logits = (ties.clues[..., None] * candidates.clues).sum(1)
-    logits += ties.agreement[:, None] * agreement + ties.bias[:, None]
-    return -jnp.expm1(-jnp.where(candidates.proposed, jax.nn.softplus(logits), 0).sum(0))
+    hazard = jnp.zeros_like(agreement)
+    for source, (weights, trust, bias) in enumerate(zip(*ties, strict=True)):
+        logits = mix(weights, candidates.clues[source]) + trust * agreement + bias
+        hazard += jnp.where(candidates.proposed[source], jax.nn.softplus(logits), 0)
+    return -jnp.expm1(-hazard)
 
 
 def tied_predict(
