@@ -28,5 +28,6 @@ PAGES = [
 @pytest.mark.parametrize("page", list(filter(code_of, PAGES)), ids=lambda path: path.name)
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("GNF_JAX_QUICK", "1")
     matplotlib.use("agg")
     exec(compile(code_of(page), page.name, "exec"), {"__name__": __name__})
