@@ -27,6 +27,7 @@ BENCHMARKS = {
     "qm9": "qm9:errors",
     "density": "density:likelihoods",
     "tables": "tables:against_pandas",
+    "startup": "startup:costs",
     "study": "studies:against_loops",
     "accelerator": "accelerator:everything",
 }

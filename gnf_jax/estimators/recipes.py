@@ -42,6 +42,9 @@ class Settings(NamedTuple):
     flow_steps: int = 2
     num_rounds: int = 1
 
+    def pick(self, *names: str) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in names}
+
 
 class Joint(NamedTuple):
     """The default: a `GraphVAE`, trained as a whole."""
@@ -65,10 +68,15 @@ class Joint(NamedTuple):
     @property
     def model(self) -> generation.GraphVAE:
         nodes, edges, classes = map(len, self.vocabulary)
-        return generation.GraphVAE(*self.settings[2:], max(nodes, 1), max(edges, 1), classes)
+        return generation.GraphVAE(
+            **self.settings.pick("latent_width", "width", "num_layers", "flow_steps", "num_rounds"),
+            node_labels=max(nodes, 1),
+            edge_labels=max(edges, 1),
+            classes=classes,
+        )
 
     def train(self, fit_fn: FitFn, key: PRNGKeyArray, seen: Graphs, held_out: Graphs) -> Any:
-        steps, batch_size = self.settings[:2]
+        steps, batch_size = self.settings.steps, self.settings.batch_size
         # Small graphs gain so little from their latents that a full KL weight, while the learning
         # rate is high, can drive them out of use.
         small = _typical_size([graph.n_node[0] for graph in seen + held_out]) <= _SMALL_SIZE
@@ -108,7 +116,7 @@ class TwoStage(NamedTuple):
 
     @property
     def encoder(self) -> generation.Encoder:
-        return generation.Encoder(*self.settings[2:5])
+        return generation.Encoder(**self.settings.pick("latent_width", "width", "num_layers"))
 
     @property
     def flow(self) -> GraphFlow:
