@@ -25,8 +25,10 @@ def predict_baselines(
     if scipy.sparse.issparse(rows):  # scikit-learn's trees and SVMs take only 32-bit indices
         rows = scipy.sparse.csr_array(rows)
         rows.indices, rows.indptr = scipy.sparse.safely_cast_index_arrays(rows)
+    if is_wide(rows):  # of unit length, they would be over-regularised; this is C = 10
+        rows = rows * 10**0.5
     models = {
-        "logistic regression": LogisticRegression(C=10 if is_wide(rows) else 1, max_iter=300),
+        "logistic regression": LogisticRegression(max_iter=300),
         "random forest": RandomForestClassifier(random_state=seed, n_jobs=-1),
         **({"SVM": SVC(C=10)} if len(known) <= _SVM_LABELS else {}),
     }

@@ -47,7 +47,11 @@ def judge(
     ours = hits.pop(OURS)
     rival = max(hits, key=lambda name: hits[name].sum())
     precision, recall, _, counts = precision_recall_fscore_support(
-        truth, predicted[OURS], labels=np.arange(labels.max() + 1), zero_division=np.nan
+        truth,
+        predicted[OURS],
+        labels=np.arange(labels.max() + 1),
+        average=None,
+        zero_division=np.nan,
     )
     hidden = "Each quarter of the labels in turn" if len(folds) > 1 else "A quarter of the labels"
     unscored = f" No label was scored in {np.sum(counts == 0)} of the {len(counts)} classes."
