@@ -45,8 +45,8 @@ def _searches(name: str) -> dict[str, list[Any]]:
         starts = list(itertools.product((10, 20), ("cosine", "euclidean")))
         rates = {"": 1.0, ", outer rate 0.1": 0.1}
         return {suffix: [(*start, rate) for start in starts] for suffix, rate in rates.items()}
-    wider = {", k 20": [(20, "cosine", 1.0)]} if name == "cora, no edges" else {}
-    return {"": [(10, "cosine", 1.0)], **wider}
+    wider = {", k 20": [(20, "cosine", 1.0)], ", outer rate 0.1": [(10, "cosine", 0.1)]}
+    return {"": [(10, "cosine", 1.0)], **(wider if name == "cora, no edges" else {})}
 
 
 def _mean(name: str) -> Row:

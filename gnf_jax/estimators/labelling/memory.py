@@ -13,7 +13,7 @@ from gnf_jax.lds.problem import PAIR_BUDGET
 
 MAX_ROWS = 500_000
 # The factors below count live copies, and were checked against measured peaks on a CPU.
-_PROCESS = 700e6
+_PROCESS = 1e9
 
 
 def tied_bytes(features: Any, classes: int, pairs: int) -> float:
