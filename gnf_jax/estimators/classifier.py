@@ -306,14 +306,10 @@ class LDSClassifier(Exports, ClassifierMixin, BaseEstimator):
     def _judge(self, recipe: Recipe, rows: Any, labels: np.ndarray) -> dict[str, Any]:
         quick, seed = self.preset == "default", self.random_state
         if not (quick if self.verdict is None else self.verdict):
-            return {
-                "verdict": None,
-                "no_verdict": "Ask for one with verdict=True or --verdict yes.",
-            }
+            reason = "Ask for one with verdict=True or --verdict yes."
+            return {"verdict": None, "no_verdict": reason}
         if not (folds := verdict.held_out_folds(labels, seed, quick)):
-            reason = (
-                f"It needs {verdict.FEWEST_LABELS} labels, in two or more classes of two or more."
-            )
+            reason = f"It needs {verdict.FEWEST_LABELS} labels in classes with two or more each."
             return {"verdict": None, "no_verdict": reason}
 
         with show_progress(self.verbose and "checking on hidden labels", len(folds)) as show:

@@ -75,16 +75,15 @@ class TiedRecipe:
         shown = (labels >= 0) & (folds[: self.size] != np.arange(FOLDS + 1)[:, None])
 
         padded = self._padded(one_hot)
-        regions = np.asarray(_regions(self.start, padded, folds))[
-            :, : self.size, : one_hot.shape[1]
-        ]
+        real = np.s_[:, : self.size, : one_hot.shape[1]]
+        regions = np.asarray(_regions(self.start, padded, folds))[real]
 
         def stack(*scores: np.ndarray) -> Any:
             return self._padded(_SCORE_SCALE * np.stack([*scores, regions], 1, dtype=np.float32))
 
         def predict(params: lds.TiedParams, problem: lds.TiedProblem) -> _Prediction:
             probs, edge_probs, loss = jax.device_get(_predict(params, problem))
-            probs = np.where(shown[..., None], one_hot, probs[:, : self.size, : one_hot.shape[1]])
+            probs = np.where(shown[..., None], one_hot, probs[real])
             return _Prediction(probs, self._matrix(problem.candidates, edge_probs), loss)
 
         linear = experts.kernel_ridge(self.rows, "linear", one_hot, shown)
