@@ -13,9 +13,9 @@ from collections.abc import Callable, Sequence
 from importlib import metadata
 from typing import NoReturn
 
-import platformdirs
 import tyro
 
+from gnf_jax._cache import cache_folder
 from gnf_jax.cli.demo import demo
 from gnf_jax.cli.evaluate import evaluate
 from gnf_jax.cli.generate import fit_generator, sample, score
@@ -39,8 +39,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
 def run() -> None:
     """The program: `main`, in a process that keeps compiled code for the next command."""
     # JAX reads these when it is imported, and a user's own settings win.
-    cache = platformdirs.user_cache_path("gnf_jax") / "compiled"
-    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache))
+    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache_folder() / "compiled"))
     os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(2**30))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.05")
     if hasattr(signal, "SIGPIPE"):  # end quietly under `| head`, as other commands do

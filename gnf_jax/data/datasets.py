@@ -12,6 +12,7 @@ from typing import Any
 
 import networkx as nx
 
+from gnf_jax._cache import cache_folder
 from gnf_jax.data import synthetic
 from gnf_jax.data.graph_files import read_graphs
 from gnf_jax.data.planetoid import read_planetoid
@@ -84,13 +85,6 @@ def _find_tu(name: str) -> Path:
         f"{name} is not downloaded for you, as no checksum is known. Save {TU_URL}{name}.zip as "
         f"{cache_folder() / 'tu' / name}.zip, or under tu in the folder that GNF_JAX_DATA names."
     )
-
-
-def cache_folder() -> Path:
-    """Return where downloads are kept."""
-    import platformdirs
-
-    return platformdirs.user_cache_path("gnf_jax")
 
 
 def fetch(relative: str, url: str) -> Path:

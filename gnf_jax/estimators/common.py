@@ -2,6 +2,7 @@
 
 import numbers
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,9 @@ from sklearn.base import BaseEstimator
 
 from gnf_jax.errors import InputError, TrainingError
 from gnf_jax.training import Checkpoints, Result, Status
+
+# (the stage's name, then `fit`'s algorithm, data and options)
+FitFn = Callable[..., Result]
 
 
 def check_choice(name: str, value: Any, *choices: Any) -> None:

@@ -3,7 +3,6 @@
 import functools
 import itertools
 import math
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import flax.linen as nn
@@ -14,15 +13,14 @@ from jraph import GraphsTuple
 
 from gnf_jax import generation
 from gnf_jax.errors import InputError, TrainingError
+from gnf_jax.estimators.common import FitFn
 from gnf_jax.estimators.structures import Vocabulary
 from gnf_jax.flows import GraphFlow
 from gnf_jax.graph import Batches, make_batches, map_graphs
 from gnf_jax.nn import Block
-from gnf_jax.training import Result, Split, cosine_adam, cosine_muon
+from gnf_jax.training import Split, cosine_adam, cosine_muon
 
 Graphs = list[GraphsTuple]
-# (the stage's name, then `fit`'s algorithm, data and options)
-FitFn = Callable[..., Result]
 
 # Small collections are repeated to about this many graphs, to vary the batches, and held-out
 # graphs to this many nodes, to steady the score; but not past so many pairs of nodes.

@@ -80,6 +80,14 @@ def undirected_pairs(graph: GraphsTuple) -> np.ndarray:
     return np.stack(np.divmod(np.unique((low * size + high)[low < high]), size), axis=1)
 
 
+def mirrored(values: Any, ends: Any, size: int) -> Any:
+    """Return the symmetric SciPy matrix in which each pair `ends[:, i]` has `values[i]`."""
+    import scipy.sparse
+
+    half = scipy.sparse.csr_array((values, ends), (size, size))
+    return half + half.T
+
+
 def _unnamed(features: Any) -> Any:
     return None if isinstance(features, str) else features
 

@@ -8,6 +8,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from gnf_jax.graph import EdgeIndex, bucket_size, index_edges
+from gnf_jax.graph.convert import mirrored
 from gnf_jax.graph.kernels import edge_dot, take
 
 
@@ -55,17 +56,13 @@ class Pairs(NamedTuple):
 
     def to_scipy(self, edge_probs: Any) -> Any:
         """Return the non-zero probabilities as a symmetric sparse matrix."""
-        import scipy.sparse
-
         edge_probs = np.asarray(edge_probs)
         slots = np.flatnonzero(edge_probs)
-        shape = (self.num_nodes, self.num_nodes)
         padded = np.resize(slots, bucket_size(len(slots), 1))  # so that few sizes are compiled
         ends = tuple(
             np.asarray(end)[: len(slots)] for end in jax.jit(Pairs.endpoints)(self, padded)
         )
-        half = scipy.sparse.csr_array((edge_probs[slots], ends), shape)
-        return half + half.T
+        return mirrored(edge_probs[slots], ends, self.num_nodes)
 
 
 def make_pairs(listed: np.ndarray, rows: np.ndarray, num_nodes: int) -> Pairs:

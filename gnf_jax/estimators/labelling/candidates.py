@@ -49,11 +49,11 @@ def propose(views: list[View], given: Any, num_nodes: int, capacity: int) -> lds
     first, second = np.divmod(pairs, num_nodes)
     clues = np.vstack([view.clues(first, second) for view in views])
     if given is not None:
-        degrees = np.log1p(given.sum(1))
+        degrees = given.sum(1)[np.stack([first, second])]
         # Between rows of zeros and ones, the squared distance counts unshared neighbours.
         unshared = _squared_distances(given, first, second)
-        common = (given.sum(1)[first] + given.sum(1)[second] - unshared) / 2
-        clues = np.vstack([clues, np.log1p(common), degrees[first] + degrees[second]])
+        common = (degrees.sum(0) - unshared) / 2
+        clues = np.vstack([clues, np.log1p(common), np.log1p(degrees).sum(0)])
 
     standard = np.zeros((len(sources), len(clues), capacity), np.float32)
     for source, own in enumerate(proposed[:, : len(pairs)]):

@@ -12,11 +12,13 @@ import scipy.sparse
 from sklearn.preprocessing import normalize
 
 from gnf_jax import lds
+from gnf_jax.estimators.common import FitFn
 from gnf_jax.estimators.labelling import experts, priors, views
 from gnf_jax.estimators.labelling.candidates import View, propose
 from gnf_jax.estimators.labelling.labels import deal, spare_rows
-from gnf_jax.estimators.labelling.outcome import FitFn, Outcome
+from gnf_jax.estimators.labelling.outcome import Outcome
 from gnf_jax.graph import bucket_size
+from gnf_jax.graph.convert import mirrored
 from gnf_jax.graph.kernels import pick
 from gnf_jax.lds.spreading import normalize_edges, vote_shares
 from gnf_jax.training import Algorithm, Result
@@ -107,7 +109,8 @@ class TiedRecipe:
             probs, graph, _ = predict(params, problem)
             if len(results) == ROUNDS:
                 facts = {"start_pairs": trials[0].graph.nnz // 2, "candidate_pairs": graph.nnz // 2}
-                return Outcome(probs[-1], trials[0].graph, graph, params, results, facts)
+                history = _history(results)
+                return Outcome(probs[-1], trials[0].graph, graph, params, results, history, facts)
 
             metric = views.discriminant(self.reduced, probs[-1])
             points = views.project(self.rows, self.reduction @ metric)
@@ -130,9 +133,7 @@ class TiedRecipe:
 
     def _matrix(self, candidates: lds.Candidates, edge_probs: np.ndarray) -> scipy.sparse.csr_array:
         kept = edge_probs > 0
-        ends = np.asarray(candidates.ends)[:, kept]
-        half = scipy.sparse.csr_array((edge_probs[kept], ends), (self.size, self.size))
-        return half + half.T
+        return mirrored(edge_probs[kept], np.asarray(candidates.ends)[:, kept], self.size)
 
 
 @functools.cache
@@ -166,6 +167,11 @@ def _regions(candidates: lds.Candidates, labels: Any, folds: Any) -> Any:
         return vote_shares(candidates.edges, weights, shown / (shown.sum(0) + 1e-9), 0.998) ** 2
 
     return jax.lax.map(without, jnp.arange(FOLDS + 1))
+
+
+def _history(results: list[Result]) -> dict[str, np.ndarray]:
+    names = "expected_edges", "loss"
+    return {name: np.concatenate([result.history[name] for result in results]) for name in names}
 
 
 def _smoothed(points: np.ndarray, graph: scipy.sparse.csr_array) -> np.ndarray:

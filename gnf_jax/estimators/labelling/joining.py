@@ -10,6 +10,7 @@ from jraph import GraphsTuple
 
 from gnf_jax.errors import InputError
 from gnf_jax.graph import as_graph, undirected_pairs
+from gnf_jax.graph.convert import mirrored
 
 
 def join_graph(graph: Any, size: int, ids: pd.Index | None) -> GraphsTuple:
@@ -39,5 +40,4 @@ def join_graph(graph: Any, size: int, ids: pd.Index | None) -> GraphsTuple:
 def symmetric(graph: GraphsTuple) -> scipy.sparse.csr_array:
     """Return the 0/1 matrix of a graph, without direction, repeats, self-loops or weights."""
     pairs, size = undirected_pairs(graph), int(graph.n_node.sum())
-    half = scipy.sparse.csr_array((np.ones(len(pairs), np.float32), pairs.T), (size, size))
-    return half + half.T
+    return mirrored(np.ones(len(pairs), np.float32), pairs.T, size)

@@ -1,15 +1,11 @@
 """What the presets share."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse
 
 from gnf_jax.training import Result
-
-# `(name, algorithm, data, **schedule)`: `gj.fit` with the estimator's key and settings.
-FitFn = Callable[..., Result]
 
 
 class Outcome(NamedTuple):
@@ -21,6 +17,7 @@ class Outcome(NamedTuple):
         graph: And after.
         params: The selected weights.
         results: Each call of `gj.fit`, in order.
+        history: Each outer step's figures.
         facts: What else the preset has to report.
     """
 
@@ -29,16 +26,8 @@ class Outcome(NamedTuple):
     graph: scipy.sparse.csr_array
     params: Any
     results: list[Result]
+    history: dict[str, np.ndarray]
     facts: dict[str, Any]
-
-    @property
-    def history(self) -> dict[str, np.ndarray]:
-        histories = [result.history for result in self.results]
-        joined = {name: np.concatenate([h[name] for h in histories]) for name in histories[0]}
-        # Without stopping labels there is no score; the loop's stand-in is minus the loss.
-        return {
-            name: v for name, v in joined.items() if name != "score" or "episodes" in self.facts
-        }
 
     @property
     def report(self) -> dict[str, Any]:

@@ -12,8 +12,9 @@ from sklearn.preprocessing import StandardScaler, normalize
 
 from gnf_jax import lds
 from gnf_jax.errors import InputError
+from gnf_jax.estimators.common import FitFn
 from gnf_jax.estimators.labelling.labels import split_labels
-from gnf_jax.estimators.labelling.outcome import FitFn, Outcome
+from gnf_jax.estimators.labelling.outcome import Outcome
 
 MODELS = {"gcn": lds.GCN, "appnp": lds.APPNP, "grevnet": lds.GRevNet}
 
@@ -74,4 +75,6 @@ class PaperRecipe:
             "ending": result.message,
         }
         graph = problem.pairs.to_scipy(result.state.edge_probs)
-        return Outcome(probs, self.start, graph, result.state.params, [result], facts)
+        return Outcome(
+            probs, self.start, graph, result.state.params, [result], result.history, facts
+        )

@@ -11,6 +11,7 @@ from gnf_jax.estimators.columns import ColumnEncoder
 from gnf_jax.estimators.labelling.extension import Extension
 from gnf_jax.estimators.labelling.views import Scaling
 from gnf_jax.estimators.storage import Saved
+from gnf_jax.graph.convert import mirrored
 
 
 def pack(model: Any) -> Saved:
@@ -56,7 +57,7 @@ def unpack(saved: Saved) -> dict[str, Any]:
         "label_distributions_": arrays["extension"]["probs"],
         "graph_": _whole(arrays["graph"], size),
         "start_graph_": _whole(arrays["start_graph"], size),
-        "params_": arrays.get("model", {}),
+        "params_": arrays["model"],
         "history_": arrays["history"],
         "_scaling": Scaling(attributes["scaling"], **arrays["scaling"]),
         "_extension": Extension(**arrays["extension"]),
@@ -69,6 +70,4 @@ def _upper(graph: scipy.sparse.csr_array) -> dict[str, np.ndarray]:
 
 
 def _whole(edges: dict[str, np.ndarray], size: int) -> scipy.sparse.csr_array:
-    ends = edges["row"], edges["column"]
-    upper = scipy.sparse.csr_array((edges["probability"], ends), (size, size))
-    return upper + upper.T
+    return mirrored(edges["probability"], (edges["row"], edges["column"]), size)
