@@ -24,17 +24,19 @@ _QUOTED = re.compile(r'"[^"]*(?:"|$)')
 _ONE_COLUMN = re.compile(r"\s*\S+ *\n(.*\d|\S+( \S+)?\n)")  # one word, above no likely header
 # Between cells: any spaces; each space, so that cells can be empty; or two, so that they hold one.
 _GAPS = (" +", " ", "  +")
+_ALIGNED = rf"[^ {_SEPARATORS}]  +[^ {_SEPARATORS}]"  # a wide gap that pads no separator
 
 
 def split_table(text: str, path: str | Path) -> pd.DataFrame:
     """Like `split_cells`, but spaces may separate cells, and a wide title is made blank."""
-    if _is_spaced(_first_lines(text)):
+    if _is_spaced(sample := _first_lines(text)):
         text, separator = _with_tabs(text, path), "\t"
         cells = split_cells(text, path, separator)
         cells.attrs["separator"] = " "
     else:
         cells = split_cells(text, path)
         separator = cells.attrs.get("separator", ",")
+        _check_title(sample, separator, path)
     # Unlike a header, a title has a space after each of its commas, or an empty line below it.
     tight = re.search(rf"(?m)^(?=.*{re.escape(separator)}\S).*\n.*\S", _first_lines(text))
     top = text.count("\n", 0, tight.start()) if tight else 0
@@ -118,8 +120,11 @@ def _separator(sample: str) -> str:
 
 def _is_spaced(sample: str) -> bool:
     """Say whether the lines are cells between spaces, and not delimited or one column of text."""
-    lines = [line.strip(" ") for line in _QUOTED.sub("_", sample).split("\n") if line.strip()]
-    if not lines or re.match('"?sep=', sample) or _ONE_COLUMN.match(sample):
+    if re.match('"?sep=', sample) or _ONE_COLUMN.match(sample):
+        return False
+    sample = _QUOTED.sub("_", sample)
+    lines = [line.strip(" ") for line in sample.split("\n") if line.strip()]
+    if not lines:
         return False
     rows = lines[len(lines) // 2 :]  # below any title
 
@@ -127,10 +132,24 @@ def _is_spaced(sample: str) -> bool:
         return 2 * sum(bool(re.search(pattern, row)) for row in rows) > len(rows)
 
     in_numbers = not re.search(r"[;\t|]|,(?!\d)|(?<!\d),", "\n".join(lines))
-    if not mostly(" ") or (mostly(f"[{_SEPARATORS}]") and not in_numbers):
-        return False
+    if mostly(f"[{_SEPARATORS}]") and not in_numbers:
+        # If the separators divide cells, the first line with one is a header, which has no gaps.
+        first = re.search(rf"(?m)^.*[{_SEPARATORS}].*(?=\n.*\S)", sample)
+        return bool(first and re.search(_ALIGNED, first[0])) and mostly(_ALIGNED)
     even = len({len(line.split()) for line in [*lines[-2:], *rows]}) == 1
-    return even or mostly(r"  |(^| )-?\d[\d.,]*( |$)")
+    return mostly(" ") and (even or mostly(r"  |(^| )-?\d[\d.,]*( |$)"))
+
+
+def _check_title(sample: str, separator: str, path: str | Path) -> None:
+    """Refuse a title with as many words as every row, which could as well be their header."""
+    text = re.sub(f" *{re.escape(separator)} *", separator, _QUOTED.sub("_", sample))
+    top, *rows = text.strip().split("\n")
+    words = {len(line.split()) for line in (top, *rows)}
+    if separator not in top + "\t" and len(words) == 1 and max(words) > 1:
+        raise InputError(
+            f"{path} could have spaces between its cells, or {separator!r} below a title; put "
+            f"quotes around cells that hold {separator!r}, or an empty line below the title."
+        )
 
 
 def _with_tabs(text: str, path: str | Path) -> str:

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from collections import Counter
 from collections.abc import Container, Iterable
 from pathlib import Path
 from typing import Any
@@ -35,10 +36,16 @@ def apply_header(cells: pd.DataFrame, known: Container[str] = ()) -> tuple[pd.Da
         body = body.iloc[1:]
     if body.empty:
         raise InputError("There are no rows below the header; export the table again.")
-    if _is_data(names, body.iloc[:_SAMPLE_ROWS].to_numpy()):
+    below = body.iloc[:_SAMPLE_ROWS].to_numpy()
+    if _is_data(names, below):
         raise InputError(
             f"Row {cells.index[top]} looks like data; put a row with a name for every column "
             "above it."
+        )
+    if _is_second_header(below[0], below[1:]):
+        raise InputError(
+            f"The header could be row {cells.index[top]} or row {body.index[0]}; remove the other "
+            "or, if the second is data, move it further down."
         )
     keep, last_named = names != "", np.flatnonzero(names != "")[-1]
     for place in np.flatnonzero(~keep):
@@ -66,10 +73,9 @@ def is_below_title(cells: pd.DataFrame, top: int, path: str | Path) -> bool:
     if rival >= top or not len(below := below[(below != "").any(1)]):
         return False
     names, used = sample[top], (below != "").any(0)
-    is_number = ~np.isnan(_numbers(np.vstack([names, below[:10]])))
-    if (used & (is_number[0] | np.isin(names, MISSING) | (below == names).any(0))).any():
+    if not _are_new_words(names, below):
         return False
-    if (is_number[1:].mean(0) > 0.5).any():
+    if (np.isnan(_numbers(below[:10])).mean(0) < 0.5).any():
         return True
     if any(2 * len(set(column)) <= len(column) for column in below.T[used]):
         raise InputError(
@@ -127,6 +133,22 @@ def _is_data(names: np.ndarray, below: np.ndarray) -> bool:
     # Numbers can be names when they count up, as years and wavelengths do.
     numeric = numbers[0, is_number[0]]
     return len(numeric) == 1 or bool((np.diff(numeric) <= 0).any())
+
+
+def _is_second_header(row: np.ndarray, below: np.ndarray) -> bool:
+    """Say whether a row alone has values of its own in two columns; one could be a rare class."""
+    if len(below) < 10 or not _are_new_words(row, below):
+        return False
+    counts = [Counter(filter(None, column)).values() for column in below.T]
+    return sum(min(column, default=0) > 1 for column in counts) >= 2
+
+
+def _are_new_words(row: np.ndarray, below: np.ndarray) -> bool:
+    """Say whether a row has a word above each column in use, and none of them recurs there."""
+    used = (below != "").any(0)
+    if (below == row)[:, used].any() or np.isin(row[used], MISSING).any():
+        return False
+    return bool(np.isnan(_numbers(row)[used]).all())
 
 
 def _numbers(rows: np.ndarray) -> np.ndarray:

@@ -206,6 +206,33 @@ def test_unusual_headers_lose_no_row(read, content, names):
     assert (list(table), len(table)) == (names, 2)
 
 
+@pytest.mark.parametrize("title", ["", "Our pets, today\n\n"])
+@pytest.mark.parametrize("owner", ["Lee, Al", "Lee,Al", "cats;dogs"])
+def test_separators_within_aligned_cells_do_not_divide_them(read, title, owner):
+    table = pd.DataFrame({"owner": [owner, owner, "Bo", owner, owner], "legs": [4, 2, 0, 4, 6]})
+    pd.testing.assert_frame_equal(read(title + table.to_string(index=False, col_space=12)), table)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "name,note\nAl,Hi.  There\nBo,Oh.  Well\n",
+        "name  ,  note\nAl    ,  x\nBo    ,  y\n",
+        "Our pets\nname, note\nAl, x\nBo, y\n",
+    ],
+)
+def test_spaces_within_delimited_cells_do_not_divide_them(read, content):
+    assert read(content).name.tolist() == ["Al", "Bo"]
+
+
+TOWNS = "Al,Rome,cat\nBo,Oslo,dog\n" * 5
+
+
+def test_a_rare_class_in_the_first_row_is_data(read):
+    rows = "".join(f"pet {i},{kind}\n" for i, kind in enumerate(["owl", *["cat", "dog"] * 9]))
+    assert read("name,kind\n" + rows).kind[0] == "owl"
+
+
 LONG = "a,b\n" + "".join(f"{i},x\n" for i in range(100))
 
 
@@ -220,6 +247,9 @@ LONG = "a,b\n" + "".join(f"{i},x\n" for i in range(100))
         ("full name  legs\nAl Smith   4\nBo Peep    2\n", {}, "some may hold spaces too"),
         ("Pets, today\nname,kind\nAl,cat\nBo,cat\n", {}, "header could be row 1 or row 2"),
         ("Pets\nname legs age\nAl 4 1\nBo 2 3\n", {}, "spaces between its cells, and row 1 has"),
+        ("a,b,c\nname,town,kind\n" + TOWNS, {}, "header could be row 1 or row 2"),
+        ("name legs\nLee,Al 4\nWu,Bo 2\n", {}, "could have spaces between its cells, or ','"),
+        ("name     legs\nLee, Al  4\nWu, Bo\nNg, Cy   2\nLi, Di   2\n", {}, "spaces between"),
         ("a,a\n1,2\n", {}, "Two columns are called 'a'"),
         ("Title\n\na,b\n1,x\n2,x\nabout 3,x\n", {}, "'a' holds numbers, but row 6 has 'about 3'"),
         (LONG + "unknown,x\n" * 30, {}, "row 102 has 'unknown'"),
