@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 import tyro
 
-from gnf_jax.cli.runs import load_model, new_csv, publish, resumable
+from gnf_jax.cli.runs import check_new_csv, load_model, publish, resumable
 
 
 def fit_generator(
@@ -123,7 +123,7 @@ def score(model: Path, graphs: str, /, out: Path, symmetrize: bool = False, seed
     from gnf_jax.data.datasets import graphs_from
     from gnf_jax.estimators import GraphGenerator
 
-    new_csv(out)
+    check_new_csv(out)
     generator, scored = load_model(model, GraphGenerator, "fit-generator"), graphs_from(graphs)
     generator.set_params(symmetrize=symmetrize or generator.symmetrize, random_state=seed)
     table = generator.anomalies(scored)

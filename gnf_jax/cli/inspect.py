@@ -18,8 +18,9 @@ def inspect(file: Path, /, table: Table = DEFAULTS, graph: bool = False) -> None
         file: A table, a graph file, or a folder of graphs.
         graph: Read a table as an edge list.
     """
-    suffix = Path(file.name.lower().removesuffix(".gz")).suffix
-    if not graph and (suffix in _TABLE_SUFFIXES or table != DEFAULTS):
+    from gnf_jax.data.contents import suffix_of
+
+    if not graph and (suffix_of(file) in _TABLE_SUFFIXES or table != DEFAULTS):
         _show_table(file, table)
     else:
         _show_graphs(file)

@@ -112,7 +112,7 @@ def _fit_file(
         )
     model.set_params(unlabeled=None).fit(table, labels, graph, checkpoints=checkpoints)
     found = {**table.attrs, "target": labels.name, "stated_encoding": options.encoding}
-    model.report_["file"] = {**dataclasses.asdict(options), **found}  # `predict` reads it
+    model.report_["file"] = {**dataclasses.asdict(options), **found}  # `predict`'s precedent
     return _Outcome(
         metrics={"rows": len(table), "unlabelled_rows": blank},
         summary=f"Labelled {blank:,} rows from the other {len(table) - blank:,}.",

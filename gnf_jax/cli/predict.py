@@ -4,7 +4,7 @@ import warnings
 from pathlib import Path
 from typing import Literal
 
-from gnf_jax.cli.runs import load_model, new_csv
+from gnf_jax.cli.runs import check_new_csv, load_model
 
 
 def predict(
@@ -33,13 +33,14 @@ def predict(
     from gnf_jax.data import files, results, tables
     from gnf_jax.estimators import LDSClassifier
 
-    new_csv(out)
+    check_new_csv(out)
     classifier = load_model(model, LDSClassifier, "label")
     encoder = classifier.encoder_
+    file = classifier.report_.get("file", {"id": classifier.ids_.name})
     rows = tables.read_new_rows(
         table,
         encoder.needs() if encoder else None,
-        {"id": classifier.ids_.name, **classifier.report_.get("file", {})},
+        tables.Precedent._make(map(file.get, tables.Precedent._fields)),
         id=id,
         decimal=decimal,
         day_first=day_first,

@@ -47,7 +47,7 @@ def load_model(folder: Path, kind: type[Model], command: str) -> Model:
     return model
 
 
-def new_csv(out: Path) -> None:
+def check_new_csv(out: Path) -> None:
     from gnf_jax.data.files import check_free
 
     if check_free(out).suffix.lower() != ".csv":

@@ -1,38 +1,31 @@
 """A table file's cells as text, whatever its format, encoding or separator."""
 
 import datetime
-import gzip
 import io
-import unicodedata
 import warnings
-import zlib
 from pathlib import Path
 from typing import Any
 
-import chardet
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 import python_calamine
 
+from gnf_jax.data.contents import damaged, decode, read_bytes
 from gnf_jax.data.delimited import split_table
 from gnf_jax.errors import InputError
 
-MAX_BYTES = 2**30
 MAX_PARQUET_CELLS = 2**28
-# Tables hold little language to go by: with more candidates, Western text is often misread.
-_ENCODINGS = (
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1251", "gb18030", "cp932", "cp949"),
-)
 
 
-def read_cells(path: str | Path, encoding: str | None = None) -> pd.DataFrame:
+def read_cells(
+    path: str | Path, encoding: str | None = None, code_page: str | None = None
+) -> pd.DataFrame:
     """Return every cell of a CSV, TSV, workbook or Parquet file, gzipped or not, as stripped text.
 
     No row is taken as a header, and a Parquet file's column names are its first row. Empty rows
     are dropped, and short ones filled with "". The index is each row's number as a spreadsheet
-    shows it, and `attrs` says how the file was read.
+    shows it, and `attrs` says how the file was read. The last two arguments are `decode`'s.
     """
     data = read_bytes(path)
     if data.startswith(b"PAR1\x15"):
@@ -40,10 +33,10 @@ def read_cells(path: str | Path, encoding: str | None = None) -> pd.DataFrame:
     elif data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         cells = _from_workbook(data, path)
     else:
-        text, encoding = decode(data, path, encoding)
+        text, encoding = decode(data, path, encoding, code_page)
         cells = split_table(text, path)
         cells.attrs["encoding"] = encoding
-    how, cells.attrs = cells.attrs, {}
+    how, cells.attrs = cells.attrs, {}  # pandas would copy them at every step
     cells = pd.DataFrame({place: cells[name].str.strip() for place, name in enumerate(cells)})
     cells.index += 1
     if not (filled := (cells != "").any(axis=1)).all():
@@ -52,35 +45,6 @@ def read_cells(path: str | Path, encoding: str | None = None) -> pd.DataFrame:
         raise InputError(f"{path} is empty; export it again.")
     cells.attrs = how
     return cells
-
-
-def read_bytes(path: str | Path) -> bytes:
-    """Return a file's content, unpacked if it is gzipped."""
-    with Path(path).open("rb") as file:
-        try:
-            packed = file.peek(2).startswith(b"\x1f\x8b")
-            data = (gzip.GzipFile(fileobj=file) if packed else file).read(MAX_BYTES + 1)
-        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-            raise InputError(f"{path} is cut short or damaged ({error}); copy it again.") from None
-    if len(data) > MAX_BYTES:
-        raise InputError(f"{path} holds more than {MAX_BYTES:,} bytes; use a part of it.")
-    return data
-
-
-def decode(data: bytes, path: str | Path, encoding: str | None = None) -> tuple[str, str]:
-    """Return the text, with accents composed and Unix line ends, and its encoding's name."""
-    encoding = (
-        encoding
-        or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
-    )
-    if encoding is None:
-        raise InputError(f"{path} is not text, a workbook or Parquet; save it as CSV in UTF-8.")
-    try:
-        text = data.decode(encoding).removeprefix("\ufeff")
-    except (UnicodeError, LookupError) as error:
-        raise InputError(f"{path} is not text in {encoding} ({error}); save it in UTF-8.") from None
-    text = unicodedata.normalize("NFC", text).replace("\0", "")
-    return text.replace("\r\n", "\n").replace("\r", "\n"), encoding
 
 
 def _from_workbook(data: bytes, path: str | Path) -> pd.DataFrame:
@@ -121,7 +85,7 @@ def _from_parquet(data: bytes, path: str | Path) -> pd.DataFrame:
             raise InputError(f"{path} has over {MAX_PARQUET_CELLS:,} cells; use a part of it.")
         table = file.read()
     except (pa.ArrowException, OSError) as error:
-        raise InputError(f"{path} is cut short or damaged ({error}); copy it again.") from None
+        raise damaged(path, error) from None
     columns = {}
     for place, (name, column) in enumerate(zip(table.column_names, table.columns, strict=True)):
         try:

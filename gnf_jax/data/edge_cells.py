@@ -38,8 +38,8 @@ def check_names(records: dict[int, dict], columns: Sequence[str], path: Path) ->
             doubts.append(f"{where} among numbers, so all of them are read as text.")
         elif spellings.setdefault(key, name) != name:
             doubts.append(f"{where}, which is read as different from {spellings[key]!r}.")
-    for doubt in doubts[:1]:
-        warnings.warn(doubt, stacklevel=2)
+    if doubts:
+        warnings.warn(doubts[0], stacklevel=2)
 
 
 def convert_numbers(records: dict[int, dict], column: str, path: Path) -> None:
@@ -52,12 +52,12 @@ def convert_numbers(records: dict[int, dict], column: str, path: Path) -> None:
             return
         cause = str(error).partition(";")[0]
         raise InputError(f"{path}: the weight {cause}; write it as 1234 or 1.2340.") from None
-    if column == "weight":
-        for number in np.array(list(cells))[np.isnan(values)][:1]:
-            raise InputError(
-                f"{path}, row {number}, has the weight {cells[number]!r}; write a plain number."
-            )
-    elif np.isnan(values).any() or any(map(_CODE.match, cells.values())):
+    wrong = np.array(list(cells))[np.isnan(values)].tolist()
+    if column != "weight" and (wrong or any(map(_CODE.match, cells.values()))):
         return
+    if wrong:
+        raise InputError(
+            f"{path}, row {wrong[0]}, has the weight {cells[wrong[0]]!r}; write a plain number."
+        )
     for (number, text), value in zip(cells.items(), values.tolist(), strict=True):
         records[number][column] = int(text) if re.fullmatch(r"[-+]?\d+", text) else value

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from gnf_jax.data.cells import decode, read_bytes, read_cells
+from gnf_jax.data.cells import read_cells
+from gnf_jax.data.contents import decode, read_bytes
 from gnf_jax.data.delimited import split_cells
 from gnf_jax.errors import InputError
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import networkx as nx
 
-from gnf_jax.data.cells import decode, read_bytes
+from gnf_jax.data.contents import decode, read_bytes
 from gnf_jax.data.listed import renamed
 from gnf_jax.errors import InputError
 

@@ -3,15 +3,15 @@
 A category is the attribute `label`: of a node, of an edge or, as its class, of the graph.
 """
 
-import functools
 import re
 import warnings
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import networkx as nx
 
 from gnf_jax.data import edge_lists, edge_rows, gml, graph6, graphml, losses, matrices, tu
+from gnf_jax.data.contents import suffix_of
 from gnf_jax.data.files import check_free, staged
 from gnf_jax.errors import InputError
 
@@ -39,7 +39,7 @@ def read_graphs(path: str | Path) -> list[nx.Graph]:
     path = Path(path)
     path.stat()  # a missing file is a better complaint than its suffix
     found = {source: _read(source) for source in _sources(path)}
-    in_gml = [source for source in found if _suffix(source) == ".gml" and source.is_file()]
+    in_gml = [source for source in found if suffix_of(source) == ".gml" and source.is_file()]
     for source, graph in zip(in_gml, gml.name_nodes([found[s][0] for s in in_gml]), strict=True):
         found[source] = [graph]
     for source, graphs in found.items():
@@ -48,10 +48,6 @@ def read_graphs(path: str | Path) -> list[nx.Graph]:
     if not found:
         raise InputError(f"{path} holds no graph files; they end in {', '.join(_READERS)}.")
     return [graph for graphs in found.values() for graph in graphs]
-
-
-def _suffix(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def _sources(path: Path) -> Iterator[Path]:
@@ -64,20 +60,20 @@ def _sources(path: Path) -> Iterator[Path]:
         return re.sub(r"\d+", lambda digits: digits[0].zfill(20), child.name.lower()), child.name
 
     children = [c for c in sorted(path.iterdir(), key=natural) if not _NOT_DATA.match(c.name)]
-    if others := [c for c in children if not c.is_dir() and _suffix(c) not in _READERS]:
+    if others := [c for c in children if not c.is_dir() and suffix_of(c) not in _READERS]:
         names = ", ".join(other.name for other in others[:3]) + ", ..." * (len(others) > 3)
         warnings.warn(f"{path}: skipping what is not a graph file: {names}", stacklevel=2)
     for child in children:
-        if child.is_dir() or _suffix(child) in _READERS:
+        if child.is_dir() or suffix_of(child) in _READERS:
             yield from _sources(child)
 
 
 def _read(path: Path) -> list[nx.Graph]:
     if path.is_dir() or tu.is_part(path):
         return tu.read(path)
-    if _suffix(path) not in _READERS:
+    if suffix_of(path) not in _READERS:
         raise InputError(f"Cannot tell the format of {path}; name it {', '.join(_READERS)}.")
-    if not (graphs := _READERS[_suffix(path)](path)):
+    if not (graphs := _READERS[suffix_of(path)](path)):
         raise InputError(f"{path} holds no graphs.")
     return graphs
 
@@ -109,23 +105,24 @@ def write_graphs(graphs: nx.Graph | Iterable[nx.Graph], path: str | Path) -> Non
     def refuse(lost: str) -> InputError:
         return InputError(f"{path} would lose {lost}; {remedy}.")
 
-    render_fn: Callable[[list[nx.Graph]], bytes] = graphml.render
     if suffix != ".graphml":
-        separator = "," if suffix == ".csv" else "\t"
-        render_fn = functools.partial(edge_lists.render, separator=separator)
-        holds: Collection[str] = edge_lists.HOLDS
-        if suffix in _GRAPH6:
-            render_fn, holds = graph6.render, ()
+        holds = () if suffix in _GRAPH6 else edge_lists.HOLDS
         for number, graph in enumerate(graphs):
             if lost := [name for name in losses.contents(graph) if name not in holds]:
                 raise refuse(f"graph {number}'s {lost[0]}")
     with staged(path) as draft:
         try:
-            draft.write_bytes(render_fn(graphs))
+            draft.write_bytes(_render(graphs, suffix))
             if suffix not in _GRAPH6 and (changed := _changed(graphs, draft)):
                 raise refuse(changed)
         except TypeError as error:
             raise refuse(str(error)) from None
+
+
+def _render(graphs: list[nx.Graph], suffix: str) -> bytes:
+    if suffix in _EDGE_LISTS:
+        return edge_lists.render(graphs, "," if suffix == ".csv" else "\t")
+    return graph6.render(graphs) if suffix in _GRAPH6 else graphml.render(graphs)
 
 
 def _changed(graphs: list[nx.Graph], draft: Path) -> str | None:

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 import networkx as nx
 
-from gnf_jax.data.cells import read_bytes
+from gnf_jax.data.contents import read_bytes
 from gnf_jax.data.listed import renamed
 from gnf_jax.data.losses import as_json, plain
 from gnf_jax.errors import InputError
@@ -41,8 +41,8 @@ def _graph(element: ElementTree.Element, keys: dict, defaults: dict) -> nx.Graph
     # A reader remembers edge ids and parallel edges, so each graph needs its own.
     graph = nx.GraphMLReader().make_graph(element, keys, defaults)
     declared = {node.get("id") for node in element.iterfind(".//node", _NAMESPACES)}
-    for node in sorted(set(graph) - declared)[:1]:
-        raise ValueError(f"an edge names the node {node!r}, which is not declared")
+    if unknown := set(graph) - declared:
+        raise ValueError(f"an edge names the node {min(unknown)!r}, which is not declared")
     if declared - set(graph):
         raise ValueError("a node holds a graph of its own; flatten it")
     del graph.graph["node_default"], graph.graph["edge_default"]

@@ -10,8 +10,7 @@ import numpy as np
 import scipy.io
 import scipy.sparse
 
-from gnf_jax.data.archives import open_zip
-from gnf_jax.data.cells import read_bytes
+from gnf_jax.data.contents import open_zip, read_bytes
 from gnf_jax.data.listed import check_size, settle_direction
 from gnf_jax.errors import InputError
 
@@ -69,10 +68,10 @@ def _from_arrays(arrays: Any, path: Path) -> tuple[list[nx.Graph], list[str]]:
             for name, stack in stacks
             for matrix in (stack if stack.ndim == 3 else [stack])
         ], used
-    for name in [name for name in _NODE_LABELS if name in arrays][:1]:
-        if arrays[name].shape == (len(graph),):
-            nx.set_node_attributes(graph, dict(enumerate(arrays[name].tolist())), "label")
-            used.append(name)
+    labels = next((name for name in _NODE_LABELS if name in arrays), None)
+    if labels and arrays[labels].shape == (len(graph),):
+        nx.set_node_attributes(graph, dict(enumerate(arrays[labels].tolist())), "label")
+        used.append(labels)
     return [graph], used
 
 

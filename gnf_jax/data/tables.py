@@ -4,7 +4,7 @@ import contextlib
 import warnings
 from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -73,34 +73,41 @@ def read_labelled_table(
     return table, labels.mask(missing).set_axis(table.index)
 
 
+class Precedent(NamedTuple):
+    """How the table that trained a model was read. It settles what a later file leaves open."""
+
+    id: str | None = None
+    separator: str | None = None
+    decimal: Decimal | None = None
+    day_first: bool | None = None
+    stated_encoding: str | None = None
+
+
 def read_new_rows(
-    path: str | Path, needs: dict[str, Any] | None, before: dict[str, Any], **options: Any
+    path: str | Path,
+    needs: dict[str, list[str] | None] | None,
+    before: Precedent,
+    *,
+    id: str | None = None,
+    decimal: Decimal | None = None,
+    day_first: bool | None = None,
+    encoding: str | None = None,
 ) -> pd.DataFrame:
     """Return a table's rows for a model that was trained on another.
 
-    Args:
-        path: The file.
-        needs: What `ColumnEncoder.needs` returns; None reads every column.
-        before: The other table's options and `attrs`. They settle what this file leaves open.
-        options: As for `read_table`.
+    `needs` is what `ColumnEncoder.needs` returns, and None reads every column. The keywords are
+    those of `read_table`.
     """
-    cells = read_cells(path, encoding := options.pop("encoding", None))
-    guessed = not cells.attrs.get("encoding", "utf").startswith(("ascii", "utf"))
-    if guessed and not encoding and before.get("stated_encoding"):
-        cells = read_cells(path, before["stated_encoding"])
-    known = {word for words in (needs or {}).values() for word in words or ()}
-    with _body_of(path, cells, known) as (body, how):
-        if options.get("id") is None and before.get("id") and fold(before["id"]) in map(fold, body):
-            options["id"] = before["id"]
-        if options.get("day_first") is None:
-            options["day_first"] = before.get("day_first")
-        if how.get("separator") == before.get("separator"):
-            options["usual"] = before.get("decimal")
+    cells = read_cells(path, encoding, code_page=before.stated_encoding)
+    categories = {name: words for name, words in (needs or {}).items() if words is not None}
+    with _body_of(path, cells, set().union(*categories.values())) as (body, how):
+        if id is None and before.id and fold(before.id) in map(fold, body):
+            id = before.id
         if needs is not None:
-            kept = _find_all([*needs, *filter(None, [options.get("id")])], body)
-            options["ignore"] = body.columns.difference(kept)
-            options["categorical"] = [name for name, words in needs.items() if words is not None]
-        return _parse(body, how, **options)
+            body = body.loc[:, body.columns.isin(_find_all([*needs, *filter(None, [id])], body))]
+        day_first = before.day_first if day_first is None else day_first
+        usual = before.decimal if how.get("separator") == before.separator else None
+        return _parse(body, how, id, categories, (), decimal, day_first, usual)
 
 
 @contextlib.contextmanager

@@ -8,8 +8,7 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 
-from gnf_jax.data.archives import open_zip
-from gnf_jax.data.cells import read_bytes
+from gnf_jax.data.contents import open_zip, read_bytes
 from gnf_jax.data.listed import check_size, settle_direction
 from gnf_jax.errors import InputError
 
@@ -115,8 +114,10 @@ def _checked(edges: np.ndarray, owners: np.ndarray, path: Path) -> np.ndarray:
         raise InputError(f"{path}: NAME_A.txt holds no edges; copy it again.")
     if edges.shape[1] != 2:
         raise InputError(f"{path}: NAME_A.txt must hold two node numbers on each line.")
-    for node in edges[(edges < 1) | (edges > len(owners))][:1]:
-        raise InputError(f"{path}: an edge names node {node}, but nodes are 1 to {len(owners)}.")
-    for u, v in edges[owners[edges[:, 0] - 1] != owners[edges[:, 1] - 1]][:1]:
-        raise InputError(f"{path}: edge {u}, {v} joins two different graphs.")
+    if len(stray := edges[(edges < 1) | (edges > len(owners))]):
+        raise InputError(
+            f"{path}: an edge names node {stray[0]}, but nodes are 1 to {len(owners)}."
+        )
+    if len(across := edges[owners[edges[:, 0] - 1] != owners[edges[:, 1] - 1]]):
+        raise InputError(f"{path}: edge {across[0, 0]}, {across[0, 1]} joins two different graphs.")
     return edges - 1

@@ -62,11 +62,7 @@ def _parse_distinct(
     encoded = cells.dictionary_encode("encode")
     codes, distinct = encoded.indices.to_numpy(), encoded.dictionary
     blank = distinct.is_null().to_numpy(zero_copy_only=False)
-    if (
-        expect is None
-        and len(distinct) < 20
-        and (blank | matches(distinct, "(?i)true|false")).all()
-    ):
+    if not expect and len(distinct) < 20 and (blank | matches(distinct, "(?i)true|false")).all():
         return pd.arrays.BooleanArray(matches(distinct, "(?i)true"), blank).take(codes)
     for kind in [expect] if expect else ["numbers", "dates"]:
         try:

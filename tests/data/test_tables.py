@@ -282,7 +282,7 @@ def test_mistakes_are_named(read, content, options, message):
 
 
 def test_the_size_limit_counts_unpacked_bytes(read, monkeypatch):
-    monkeypatch.setattr("gnf_jax.data.cells.MAX_BYTES", len(LONG) - 1)
+    monkeypatch.setattr("gnf_jax.data.contents.MAX_BYTES", len(LONG) - 1)
     with pytest.raises(gj.InputError, match="more than"):
         read(gzip.compress(LONG.encode()))
 
