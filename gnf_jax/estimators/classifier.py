@@ -1,6 +1,5 @@
 """`LDSClassifier`: label every row from a few, learning the graph between them."""
 
-import functools
 import time
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -16,15 +15,8 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 
 from gnf_jax.errors import InputError
 from gnf_jax.estimators.columns import ColumnEncoder
-from gnf_jax.estimators.common import (
-    check_choice,
-    check_count,
-    check_seed,
-    checkpoints_for,
-    require_progress,
-)
+from gnf_jax.estimators.common import Runner, check_choice, check_count, check_seed, checkpoints_for
 from gnf_jax.estimators.labelling import memory, paper, saving, verdict, views
-from gnf_jax.estimators.labelling.baselines import predict_baselines
 from gnf_jax.estimators.labelling.default import TiedRecipe
 from gnf_jax.estimators.labelling.exports import Exports
 from gnf_jax.estimators.labelling.extension import Extension
@@ -39,10 +31,8 @@ from gnf_jax.estimators.labelling.labels import (
 from gnf_jax.estimators.storage import Saved, write_model
 from gnf_jax.graph import knn_graph
 from gnf_jax.graph.knn import Metric
-from gnf_jax.training import Checkpoints, Result, fit
-from gnf_jax.training.progress import show_progress
 
-Recipe = TiedRecipe | paper.PaperRecipe
+_UNASKED = {"verdict": None, "no_verdict": "Ask for one with verdict=True or --verdict yes."}
 
 
 class LDSClassifier(Exports, ClassifierMixin, BaseEstimator):
@@ -142,6 +132,7 @@ class LDSClassifier(Exports, ClassifierMixin, BaseEstimator):
             checkpoints: Save training here, and continue from what is here.
         """
         began = time.perf_counter()
+        self.__dict__.pop("report_", None)  # or a failed refit would leave half of each model
         self._check_settings()
         features = self._read(X, reset=True)
         size, index = features.shape[0], X.index if isinstance(X, pd.DataFrame) else None
@@ -157,16 +148,20 @@ class LDSClassifier(Exports, ClassifierMixin, BaseEstimator):
         scaling = views.Scaling.fit(features, self.scaling == "auto")
         rows, neighbours = scaling(features), min(self.n_neighbors, size - 1)
         reduction = views.reduction(rows, len(classes))
-        recipe: Recipe
+        runner = Runner(self.random_state, self.verbose, checkpoints_for(self, checkpoints))
+        if self.preset == "default" or given is None:
+            runner.announce("finding neighbours")
+        recipe: TiedRecipe | paper.PaperRecipe
         if self.preset == "default":
             usable = given if given is not None and given.nnz else None
             options = neighbours, self.learn_graph, self.max_steps
             recipe, scaled = TiedRecipe(rows, reduction, usable, *options), str(scaling)
         else:
             recipe, scaled = self._paper_recipe(features, given, len(classes), validation)
-        fit_fn = functools.partial(self._run, self.verbose, checkpoints_for(self, checkpoints))
-        outcome = recipe.train(labels, self.random_state, fit_fn)
-        judgement = self._judge(recipe, rows, labels)
+        outcome = recipe.train(labels, runner)
+        quick = self.preset == "default"
+        wanted = quick if self.verdict is None else self.verdict
+        judged = verdict.assess(recipe.train, rows, labels, runner, quick) if wanted else _UNASKED
 
         self.classes_, self.labelled_ = classes, labels >= 0
         self.ids_ = pd.RangeIndex(size) if index is None else index
@@ -176,7 +171,7 @@ class LDSClassifier(Exports, ClassifierMixin, BaseEstimator):
         self.history_ = outcome.history
         self._scaling, self._extension = scaling, Extension.fit(rows, reduction, outcome.probs)
         self.report_ = {
-            **judgement,
+            **judged,
             "scaling": scaled,
             **({"columns": self.encoder_.describe()} if self.encoder_ else {}),
             "labels": int(self.labelled_.sum()),
@@ -199,7 +194,7 @@ class LDSClassifier(Exports, ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the likeliest class of each new row."""
-        best = self.predict_proba(X).argmax(1)
+        best = self.predict_proba(X).argmax(1)  # first, since it checks that the model is fitted
         return self.classes_[best]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -233,7 +228,6 @@ class LDSClassifier(Exports, ClassifierMixin, BaseEstimator):
         return tags
 
     def _check_settings(self) -> None:
-        self.__dict__.pop("report_", None)  # or a failed refit would leave half of each model
         check_choice("preset", self.preset, "default", "paper")
         check_choice("scaling", self.scaling, "auto", "none")
         check_choice("verdict", self.verdict, None, True, False)
@@ -287,38 +281,3 @@ class LDSClassifier(Exports, ClassifierMixin, BaseEstimator):
         model = paper.inner_model(self.model, classes)
         options = self.all_pairs, self.learn_graph, self.patience, self.max_steps
         return paper.PaperRecipe(features, given, model, validation, *options), scaled
-
-    def _run(
-        self, verbose: bool, checkpoints: Checkpoints | None, name: str, *task: Any, **schedule: Any
-    ) -> Result:
-        algorithm, data = task
-        result = fit(
-            algorithm,
-            data,
-            jax.random.key(self.random_state),
-            progress=verbose and name,
-            checkpoints=checkpoints and checkpoints.within(name.replace(" ", "-")),
-            **schedule,
-        )
-        require_progress(result)
-        return result
-
-    def _judge(self, recipe: Recipe, rows: Any, labels: np.ndarray) -> dict[str, Any]:
-        quick, seed = self.preset == "default", self.random_state
-        if not (quick if self.verdict is None else self.verdict):
-            reason = "Ask for one with verdict=True or --verdict yes."
-            return {"verdict": None, "no_verdict": reason}
-        if not (folds := verdict.held_out_folds(labels, seed, quick)):
-            reason = f"It needs {verdict.FEWEST_LABELS} labels in classes with two or more each."
-            return {"verdict": None, "no_verdict": reason}
-
-        with show_progress(self.verbose and "checking on hidden labels", len(folds)) as show:
-            done = iter(range(1, len(folds) + 1))
-
-            def predict(shown: np.ndarray, hidden: np.ndarray) -> dict[str, np.ndarray]:
-                outcome = recipe.train(shown, seed, functools.partial(self._run, False, None))
-                baselines = predict_baselines(rows, outcome.start_graph, shown, hidden, seed)
-                show(next(done), f"{len(hidden):,} hidden")
-                return {verdict.OURS: outcome.probs[hidden].argmax(1), **baselines}
-
-            return {"verdict": verdict.judge(labels, folds, predict)}

@@ -1,18 +1,42 @@
 """What the estimators share."""
 
+import dataclasses
 import numbers
 import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import jax
 from sklearn.base import BaseEstimator
 
 from gnf_jax.errors import InputError, TrainingError
-from gnf_jax.training import Checkpoints, Result, Status
+from gnf_jax.training import Algorithm, Checkpoints, Result, Status, fit
+from gnf_jax.training.progress import announce
 
 # (the stage's name, then `fit`'s algorithm, data and options)
 FitFn = Callable[..., Result]
+
+
+@dataclasses.dataclass(frozen=True)
+class Runner:
+    """Runs the named stages of one fit, each with its own progress and checkpoints."""
+
+    seed: int
+    verbose: bool = False
+    checkpoints: Checkpoints | None = None
+
+    def fit(self, name: str, algorithm: Algorithm, data: Any, **options: Any) -> Result:
+        """Call `gj.fit`. Its `key` is by default that of the seed."""
+        options.setdefault("key", jax.random.key(self.seed))
+        store = self.checkpoints and self.checkpoints.within(name.replace(" ", "-"))
+        result = fit(algorithm, data, progress=self.verbose and name, checkpoints=store, **options)
+        require_progress(result)
+        return result
+
+    def announce(self, text: str) -> None:
+        if self.verbose:
+            announce(text)
 
 
 def check_choice(name: str, value: Any, *choices: Any) -> None:

@@ -8,6 +8,11 @@ from collections.abc import Callable, Iterator
 _SECONDS_BETWEEN_LINES = 10
 
 
+def announce(text: str) -> None:
+    """Name work that has no steps to count."""
+    print(text, file=sys.stderr)
+
+
 @contextlib.contextmanager
 def show_progress(label: str | bool, steps: int) -> Iterator[Callable[[int, str], None]]:
     """Yield a function `(step, text)` that shows progress, or does nothing for `False`."""
@@ -28,20 +33,20 @@ def show_progress(label: str | bool, steps: int) -> Iterator[Callable[[int, str]
             progress.TextColumn("{task.fields[text]}", markup=False),
         )
         with progress.Progress(*columns, console=console) as bar:
-            task = bar.add_task(label, total=steps, text="compiling")
+            task = bar.add_task(label, total=steps, text="")
             yield lambda step, text: bar.update(task, completed=step, text=text)
         return
 
     shown_at, unshown = time.monotonic(), ""
-    print(f"{label}: compiling", file=sys.stderr)
+    announce(f"{label}: started")
 
     def log(step: int, text: str) -> None:
         nonlocal shown_at, unshown
         unshown = f"{label}: step {step} of {steps}, {text}"
         if time.monotonic() - shown_at >= _SECONDS_BETWEEN_LINES:
-            print(unshown, file=sys.stderr)
+            announce(unshown)
             shown_at, unshown = time.monotonic(), ""
 
     yield log
     if unshown:
-        print(unshown, file=sys.stderr)
+        announce(unshown)

@@ -107,7 +107,7 @@ def test_many_labels_keep_the_block_within_its_budget(monkeypatch, capsys):
     def stop_before_compiling(algorithm, problem, *_, **__):
         raise gj.InputError(f"A block of {problem.pairs.owned.shape}.")
 
-    monkeypatch.setattr("gnf_jax.estimators.classifier.fit", stop_before_compiling)
+    monkeypatch.setattr("gnf_jax.estimators.common.fit", stop_before_compiling)
     Path("full.csv").write_text("size,label\n" + "1,a\n2,b\n" * 2048)
     with pytest.raises(SystemExit):
         main(["label", "full.csv", "--preset", "paper", "--out", "run"])

@@ -115,6 +115,13 @@ def test_units_change_nothing_and_a_refit_compiles_nothing(fitted, compilations)
     assert not compilations
 
 
+def test_the_log_names_each_search_for_neighbours_and_claims_no_compiling(capsys):
+    clone(QUICK).set_params(verbose=True).fit(X, SOME)
+    log = capsys.readouterr().err
+    assert (log.count("finding neighbours"), log.count("started")) == (3, 3)
+    assert "compiling" not in log
+
+
 def test_new_rows_are_labelled_each_by_itself_in_a_pipeline():
     new = np.arange(len(Y)) % 6 == 1
     pipeline = make_pipeline(SimpleImputer(), clone(QUICK)).fit(X[~new], SOME[~new])

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from gnf_jax.errors import InputError
 from gnf_jax.estimators.labelling.labels import encode_labels, split_labels
 
 
@@ -24,6 +25,12 @@ def test_labels_as_people_write_them(y, options, classes, codes):
 def test_letter_case_is_merged_and_reported():
     with pytest.warns(UserWarning, match="'CAT' as 'cat'"):
         assert encode_labels(["cat", "CAT", "cat ", "dog"])[0].tolist() == ["cat", "dog"]
+
+
+@pytest.mark.parametrize("y", [[0, 1, 0.5], ["0", "1", "0.5"], [0, 1, np.inf]])
+def test_measurements_are_no_classes(y):
+    with pytest.raises(InputError, match="continuous"):
+        encode_labels(y)
 
 
 def test_splits_are_disjoint_stratified_and_keep_rare_classes_for_training():

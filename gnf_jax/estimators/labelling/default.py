@@ -12,7 +12,7 @@ import scipy.sparse
 from sklearn.preprocessing import normalize
 
 from gnf_jax import lds
-from gnf_jax.estimators.common import FitFn
+from gnf_jax.estimators.common import Runner
 from gnf_jax.estimators.labelling import experts, priors, views
 from gnf_jax.estimators.labelling.candidates import View, propose
 from gnf_jax.estimators.labelling.labels import deal, spare_rows
@@ -67,11 +67,11 @@ class TiedRecipe:
         self.reduced = views.project(self.rows, self.reduction)
         self.start = self._propose(self.reduced if self.wide else None)
 
-    def train(self, labels: np.ndarray, seed: int, fit_fn: FitFn) -> Outcome:
+    def train(self, labels: np.ndarray, runner: Runner) -> Outcome:
         """Label every row."""
         one_hot = (labels[:, None] == np.arange(labels.max() + 1)).astype(np.float32)
         folds: Any = np.full(self.nodes, -1, np.int32)
-        parts = deal(spare_rows(labels), labels, FOLDS, np.random.default_rng(seed))
+        parts = deal(spare_rows(labels), labels, FOLDS, np.random.default_rng(runner.seed))
         for fold, rows in enumerate(parts):
             folds[rows] = fold
         shown = (labels >= 0) & (folds[: self.size] != np.arange(FOLDS + 1)[:, None])
@@ -100,28 +100,27 @@ class TiedRecipe:
         problem = problem._replace(start=prior, prior=prior)
 
         steps = min(STEPS_PER_ROUND, max(self.max_steps // ROUNDS, 1))
-        results: list[Result] = []
-        while True:
-            name = f"round {len(results) + 1} of {ROUNDS}"
-            algorithm = _algorithm(steps, self.learn_graph)
-            results.append(fit_fn(name, algorithm, problem, steps=steps, chunk_steps=FOLDS))
+        algorithm, results = _algorithm(steps, self.learn_graph), []
+        for number in range(1, ROUNDS + 1):
+            name = f"round {number} of {ROUNDS}"
+            results.append(runner.fit(name, algorithm, problem, steps=steps, chunk_steps=FOLDS))
             params = jax.device_get(results[-1].state.params)
             probs, graph, _ = predict(params, problem)
-            if len(results) == ROUNDS:
-                facts = {"start_pairs": trials[0].graph.nnz // 2, "candidate_pairs": graph.nnz // 2}
-                history = _history(results)
-                return Outcome(probs[-1], trials[0].graph, graph, params, results, history, facts)
-
+            if number == ROUNDS:
+                break
             metric = views.discriminant(self.reduced, probs[-1])
             points = views.project(self.rows, self.reduction @ metric)
             smooth = experts.kernel_ridge(_smoothed(points, graph), "rbf", one_hot, shown)
             # Each fold teaches itself, from labels that were spread without its own.
             taught = [experts.centroids(self.rows if self.wide else points, p)[0] for p in probs]
-            problem = problem._replace(
-                candidates=self._propose(points) if self.learn_graph else self.start,
-                scores=stack(linear, smooth, np.stack(taught)),
-                start=params,
-            )
+            problem = problem._replace(scores=stack(linear, smooth, np.stack(taught)), start=params)
+            if self.learn_graph:
+                runner.announce("finding neighbours in the learned metric")
+                problem = problem._replace(candidates=self._propose(points))
+
+        start = trials[0].graph
+        facts = {"start_pairs": start.nnz // 2, "candidate_pairs": graph.nnz // 2}
+        return Outcome(probs[-1], start, graph, params, results, _history(results), facts)
 
     def _propose(self, points: np.ndarray | None) -> lds.Candidates:
         second = self.original if points is None else View.of(points, self.neighbours)

@@ -36,9 +36,9 @@ class Exports:
         check_count("k", k)
         edges = self._edges(0)
         order = np.lexsort((-edges.data, edges.row))
-        order = order[
-            np.arange(len(order)) - np.searchsorted(edges.row[order], edges.row[order]) < k
-        ]
+        rows = edges.row[order]
+        ranks = np.arange(len(rows)) - np.searchsorted(rows, rows)
+        order = order[ranks < k]
         ends = {"id": self.ids_[edges.row[order]], "neighbor": self.ids_[edges.col[order]]}
         return pd.DataFrame({**ends, "probability": edges.data[order]})
 

@@ -65,11 +65,7 @@ def encode_labels(y: Any, unlabeled: Any = "auto") -> tuple[np.ndarray, np.ndarr
     if any(isinstance(value, str) for value in known):
         known = _one_spelling(known.map(str))
     classes, codes = np.unique(np.array(known.tolist()), return_inverse=True)
-    values = parse_numbers(pa.array(list(map(str, classes)), pa.string()), ".")
-    continuous = (
-        not np.isnan(values).any() and (np.isinf(values) | (values != values.round())).any()
-    )
-    if continuous and not isinstance(getattr(y, "dtype", None), pd.CategoricalDtype):
+    if _are_continuous(classes) and not isinstance(getattr(y, "dtype", None), pd.CategoricalDtype):
         raise InputError(
             "The labels are continuous (fractions or infinite); LDS needs classes. If these are "
             "classes, name them with words."
@@ -91,6 +87,13 @@ def encode_labels(y: Any, unlabeled: Any = "auto") -> tuple[np.ndarray, np.ndarr
 
 def same_label(one: Any, other: Any) -> bool:
     return bool(one == other) or _key(one) == _key(other)
+
+
+def _are_continuous(classes: np.ndarray) -> bool:
+    if classes.dtype.kind != "f":
+        classes = parse_numbers(pa.array(list(map(str, classes)), pa.string()), ".")
+    whole = np.isfinite(classes) & (classes == classes.round())
+    return not (whole.all() or np.isnan(classes).any())
 
 
 def _key(label: Any) -> str:

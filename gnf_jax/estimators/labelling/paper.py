@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler, normalize
 
 from gnf_jax import lds
 from gnf_jax.errors import InputError
-from gnf_jax.estimators.common import FitFn
+from gnf_jax.estimators.common import Runner
 from gnf_jax.estimators.labelling.labels import split_labels
 from gnf_jax.estimators.labelling.outcome import Outcome
 
@@ -50,17 +50,17 @@ class PaperRecipe:
     patience: int
     max_steps: int
 
-    def train(self, labels: np.ndarray, seed: int, fit_fn: FitFn) -> Outcome:
+    def train(self, labels: np.ndarray, runner: Runner) -> Outcome:
         """Label every row."""
-        sets = split_labels(labels, self.validation, np.random.default_rng(seed))
+        sets = split_labels(labels, self.validation, np.random.default_rng(runner.seed))
         roles: dict[str, Any] = dict(zip(("inner", "outer", "stopping"), sets, strict=True))
         problem = lds.make_problem(
             self.features, labels, self.start, **roles, all_pairs=self.all_pairs
         )
         algorithm = _algorithm(self.model, outer_rate=float(self.learn_graph))
         schedule = {"steps": self.max_steps, "patience": self.patience}
-        result = fit_fn("learning the graph", algorithm, problem, **schedule)
-        key = jax.random.fold_in(jax.random.key(seed), self.max_steps)
+        result = runner.fit("learning the graph", algorithm, problem, **schedule)
+        key = jax.random.fold_in(jax.random.key(runner.seed), self.max_steps)
         probs = np.array(lds.predict_proba(self.model, result.state, problem, key))
         if probs.shape[1] != labels.max() + 1:
             raise InputError(

@@ -1,5 +1,6 @@
 """How well the labelling works, measured on labels that the scored model never saw."""
 
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -7,12 +8,40 @@ import numpy as np
 from scipy.stats import binomtest
 from sklearn.metrics import precision_recall_fscore_support
 
+from gnf_jax.estimators.common import Runner
+from gnf_jax.estimators.labelling.baselines import predict_baselines
 from gnf_jax.estimators.labelling.labels import deal, spare_rows
+from gnf_jax.estimators.labelling.outcome import Outcome
+from gnf_jax.training.progress import show_progress
 
 FOLDS, FEWEST_LABELS, OURS = 4, 20, "LDS"
 # Each fold repeats the whole fit. One is enough when it scores this many labels, and is all that
 # a problem of this many rows × classes gets.
 _ENOUGH_LABELS, _LARGE = 1000, 2**18
+
+
+def assess(
+    train_fn: Callable[[np.ndarray, Runner], Outcome],
+    rows: Any,
+    labels: np.ndarray,
+    runner: Runner,
+    quick: bool,
+) -> dict[str, Any]:
+    """Return the report's `verdict`, or None with the reason under `no_verdict`."""
+    if not (folds := held_out_folds(labels, runner.seed, quick)):
+        reason = f"It needs {FEWEST_LABELS} labels in classes with two or more each."
+        return {"verdict": None, "no_verdict": reason}
+
+    with show_progress(runner.verbose and "checking on hidden labels", len(folds)) as show:
+        done = itertools.count(1)
+
+        def predict(shown: np.ndarray, hidden: np.ndarray) -> dict[str, np.ndarray]:
+            outcome = train_fn(shown, Runner(runner.seed))
+            baselines = predict_baselines(rows, outcome.start_graph, shown, hidden, runner.seed)
+            show(next(done), f"{len(hidden):,} hidden")
+            return {OURS: outcome.probs[hidden].argmax(1), **baselines}
+
+        return {"verdict": judge(labels, folds, predict)}
 
 
 def held_out_folds(labels: np.ndarray, seed: int, quick: bool) -> list[np.ndarray]:
