@@ -12,7 +12,7 @@ import jax
 import numpy as np
 
 from gnf_jax.errors import InputError
-from gnf_jax.training.devices import is_key, to_host
+from gnf_jax.training.devices import as_key, is_key, to_host
 
 
 @dataclasses.dataclass(frozen=True)
@@ -104,9 +104,7 @@ class Store:
         arrays |= self._manager.restore(latest, args=args.Composite(arrays=wanted)).arrays
         leaves, structure = jax.tree.flatten(template)
         restored = [
-            jax.random.wrap_key_data(jax.numpy.asarray(array), impl=jax.random.key_impl(leaf))
-            if is_key(leaf)
-            else np.array(array)
+            as_key(jax.numpy.asarray(array), like=leaf) if is_key(leaf) else np.array(array)
             for leaf, array in zip(leaves, arrays.values(), strict=True)
         ]
         return jax.tree.unflatten(structure, restored), notes

@@ -22,9 +22,7 @@ def place(tree: Any, mesh: Mesh | None, *, split: bool = False) -> Any:
 
     def put(leaf: Any) -> jax.Array:
         if is_key(leaf):
-            return jax.random.wrap_key_data(
-                put(jax.random.key_data(leaf)), impl=jax.random.key_impl(leaf)
-            )
+            return as_key(put(jax.random.key_data(leaf)), like=leaf)
         value = np.asarray(leaf, jax.dtypes.result_type(leaf))
         return jax.make_array_from_callback(value.shape, sharding, lambda index: value[index])
 
@@ -36,9 +34,7 @@ def to_host(tree: Any) -> Any:
 
     def get(leaf: Any) -> Any:
         if is_key(leaf):
-            return jax.random.wrap_key_data(
-                get(jax.random.key_data(leaf)), impl=jax.random.key_impl(leaf)
-            )
+            return as_key(get(jax.random.key_data(leaf)), like=leaf)
         if isinstance(leaf, jax.Array) and not leaf.is_fully_addressable:
             from jax.experimental import multihost_utils
 
@@ -50,6 +46,10 @@ def to_host(tree: Any) -> Any:
 
 def is_key(leaf: Any) -> bool:
     return isinstance(leaf, jax.Array) and jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key)
+
+
+def as_key(data: Any, like: jax.Array) -> jax.Array:
+    return jax.random.wrap_key_data(data, impl=jax.random.key_impl(like))
 
 
 def any_host(flags: list[bool], mesh: Mesh | None) -> list[bool]:

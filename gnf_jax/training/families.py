@@ -99,7 +99,7 @@ class Family:
                 return size, max(budget // used, 1)
             size = size * budget // used
 
-    def _start(self, inputs: Any, data: Any) -> Any:
+    def _start(self, inputs: Any, data: Any, axis: str | None) -> Any:
         return start(self.build(**inputs[1]), inputs[0], data)
 
     def _chunk_fn(self, enlargements: int) -> Any:
@@ -107,21 +107,21 @@ class Family:
             algorithm = self.build(**inputs[1]).enlarged(enlargements)
             return advance(algorithm, run, inputs[0], *rest, trial_axis=axis)  # type: ignore[misc]
 
-        return jax.jit(self._mapped(chunk, (0, 0, None, None, None), True), donate_argnums=0)
+        return jax.jit(self._mapped(chunk, (0, 0, None, None, None)), donate_argnums=0)
 
-    def _mapped(self, fn: Any, axes: tuple[int | None, ...], named: bool = False) -> Any:
+    def _mapped(self, fn: Any, axes: tuple[int | None, ...]) -> Any:
+        """Map `fn` over trials and devices. Its `axis` names the trials' `vmap`, if any."""
+
         def local(*arguments: Any) -> Any:
             if len(jax.tree.leaves(arguments[0])[0]) > 1:
-                mapped = functools.partial(fn, axis="trials") if named else fn
+                mapped = functools.partial(fn, axis="trials")
                 return jax.vmap(mapped, axes, axis_name="trials")(*arguments)
             # A lone trial runs unbatched, which is faster than a vmap over one.
             lone = [
                 x if axis is None else jax.tree.map(lambda leaf: leaf[0], x)
                 for x, axis in zip(arguments, axes, strict=True)
             ]
-            return jax.tree.map(
-                lambda leaf: leaf[None], fn(*lone, axis=None) if named else fn(*lone)
-            )
+            return jax.tree.map(lambda leaf: leaf[None], fn(*lone, axis=None))
 
         if self.mesh is None:
             return local

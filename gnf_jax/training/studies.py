@@ -88,7 +88,7 @@ def study(
     data = devices.place(data, mesh)
     rows: dict[int, dict[str, Any]] = {}
     histories: dict[int, History] = {}
-    best: tuple[tuple[float, int], Any] | None = None
+    best_rank = -np.inf, -len(trials)
 
     def run_group(family: Family, size: int, group: list[int]) -> tuple[Run, History]:
         # Repeats fill the last group, so that it needs no compilation of its own.
@@ -112,34 +112,27 @@ def study(
     with show_progress(progress and "study", steps * len(trials)) as show:
         for family, members in families(algorithm_fn, trials, data, mesh):
             check_inputs(family.example, data, schedule)
-            size, room = group_size or 0, 1
-            if group_size is None:
-                size, room = family.plan([trials[i] for i in members], data, schedule)
+            own = [trials[i] for i in members]
+            size, room = (group_size, 1) if group_size else family.plan(own, data, schedule)
             size *= 1 if mesh is None else mesh.size
             groups = [members[i : i + size] for i in range(0, len(members), size)]
             # Hosts must stay in step, and only the main thread can save on Ctrl-C.
-            threads = (
-                1 if vmap_pays() or mesh is not None or store else min(room, os.cpu_count() or 1)
-            )
+            serial = vmap_pays() or mesh is not None or store is not None
+            threads = 1 if serial else min(room, os.cpu_count() or 1)
             outcomes = _map(functools.partial(run_group, family, size), groups, threads)
             for group, (runs, history) in zip(groups, outcomes, strict=True):
                 for row, i in enumerate(group):
                     run = jax.tree.map(operator.itemgetter(row), runs)
                     rows[i] = {**trials[i], **_summary(run)}
-                    histories[i] = {
-                        name: values[row, : run.step] for name, values in history.items()
-                    }
-                    if best is None or (run.best_score, -i) > best[0]:
-                        best = (
-                            (run.best_score, -i),
-                            selected_state(run, family.example.score is not None),
-                        )
+                    histories[i] = {name: x[row, : run.step] for name, x in history.items()}
+                    if (run.best_score, -i) >= best_rank:  # the earlier trial wins a tie
+                        best, best_rank = i, (run.best_score, -i)
+                        best_state = selected_state(run, family.example.score is not None)
                 report(group, steps)
 
-    assert best is not None
     order = range(len(trials))
     table = pd.DataFrame([rows[i] for i in order])
-    return Study(table, [histories[i] for i in order], trials[-best[0][1]], best[1])
+    return Study(table, [histories[i] for i in order], trials[best], best_state)
 
 
 def _map(fn: Callable[[Any], Any], items: list[Any], threads: int) -> Iterator[Any]:
@@ -167,6 +160,6 @@ def _check(trials: Sequence[Trial]) -> list[Trial]:
     trials = [{**trial, "seed": trial.get("seed", 0)} for trial in trials]
     if not trials or any(trial.keys() != trials[0].keys() for trial in trials):
         raise InputError("A study needs at least one trial, and the same options in each.")
-    for name in trials[0].keys() & set(_COLUMNS):
-        raise InputError(f"The table has its own column {name!r}; give the option another name.")
-    return list(trials)
+    if taken := [name for name in _COLUMNS if name in trials[0]]:
+        raise InputError(f"The table has its own column {taken[0]!r}; rename that option.")
+    return trials

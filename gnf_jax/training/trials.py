@@ -33,6 +33,5 @@ def random_trials(count: int, random_state: int = 0, **options: Any) -> list[Tri
 
 
 def _choices(option: Any) -> list[Any]:
-    return (
-        list(option) if isinstance(option, Iterable) and not isinstance(option, str) else [option]
-    )
+    several = isinstance(option, Iterable) and not isinstance(option, str)
+    return list(option) if several else [option]
