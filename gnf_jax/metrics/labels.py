@@ -13,15 +13,18 @@ def label_counts(graphs: Iterable[nx.Graph]) -> dict[str, Counter]:
 
     A missing label counts as None. A pair is a frozenset, of one label if both ends have it.
     """
-    nodes: Counter = Counter()
-    edges: Counter = Counter()
+    graphs = list(graphs)
     pairs: Counter = Counter()
     for graph in graphs:
         label = dict(graph.nodes(data="label"))
-        nodes.update(label.values())
-        edges.update(value for *_, value in graph.edges(data="label"))
         pairs.update(frozenset((label[u], label[v])) for u, v in graph.edges)
+    nodes, edges = (part_counts(graphs, part) for part in ("nodes", "edges"))
     return {"node_labels": nodes, "edge_labels": edges, "label_pairs": pairs}
+
+
+def part_counts(graphs: Iterable[nx.Graph], part: str) -> Counter:
+    """Count the labels of the `nodes`, or of the `edges`."""
+    return Counter(item[-1] for graph in graphs for item in getattr(graph, part)(data="label"))
 
 
 def total_variation(first: Counter, second: Counter) -> float:
@@ -39,10 +42,6 @@ def total_variation(first: Counter, second: Counter) -> float:
 def labelled_parts(graphs: list[nx.Graph]) -> set[str]:
     """Return which of `nodes` and `edges` carry a label anywhere in a collection."""
     try:
-        return {
-            part
-            for part in ("nodes", "edges")
-            if {item[-1] for g in graphs for item in getattr(g, part)(data="label")} - {None}
-        }
+        return {part for part in ("nodes", "edges") if part_counts(graphs, part).keys() - {None}}
     except TypeError as error:
         raise InputError(f"A label must be one number, text or tuple ({error}).") from None

@@ -11,7 +11,8 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from gnf_jax.report.canvas import BLUE, ORANGE, axes, legend_above
 
 _POINTS = 200
-_FOLDS = 5  # LDS holds out each fold in turn, so only averages over whole rounds are smooth
+# LDS holds out each fold in turn, so an average is smooth only over a multiple of its folds.
+_WINDOW = 5
 
 
 def plot_training(history: Mapping[str, Any], ax: Axes | None = None) -> Axes:
@@ -60,7 +61,7 @@ def _trend(values: Any, label: str, colour: str, ax: Axes) -> pd.Series:
     """Plot the finite values faintly, under their moving average, and return them by step."""
     series = pd.Series(np.asarray(values, float), range(1, len(values) + 1))
     series = series[np.isfinite(series)]
-    window = _FOLDS * (len(series) // _POINTS + 1)
+    window = _WINDOW * (len(series) // _POINTS + 1)
     if len(series) >= 2 * window:
         ax.plot(series, color=colour, alpha=0.25, linewidth=0.8)
         ax.plot(series.rolling(window, center=True).mean(), color=colour, label=label)

@@ -13,6 +13,7 @@ import numpy as np
 from gnf_jax.errors import InputError
 from gnf_jax.metrics import STATISTICS, describe, wording
 from gnf_jax.metrics.evaluation import connected_share
+from gnf_jax.metrics.labels import part_counts
 from gnf_jax.report import verdicts
 from gnf_jax.report.canvas import image, render
 from gnf_jax.report.comparisons import plot_distances, plot_sizes, plot_statistic
@@ -43,7 +44,7 @@ def generator_page(
         raise InputError("A report needs at least one sampled and one real graph.")
     sides, parts = (samples, reference), ("nodes", "edges")
     labelled = [part for part in parts if part in evaluation["protocol"]["labels"]]
-    counts = {part: [_label_counts(graphs, part) for graphs in sides] for part in labelled}
+    counts = {part: [part_counts(graphs, part) for graphs in sides] for part in labelled}
     colours = {
         part: palette(label for label, _ in [*real.most_common(), *sampled.most_common()])
         for part, (sampled, real) in counts.items()
@@ -93,10 +94,6 @@ def _picture(graph: nx.Graph, colours: dict[str, dict]) -> tuple[str, str]:
     nodes, edges = colours.get("nodes", {}), colours.get("edges", {})
     inches = (2.0, 2.0) if len(graph) <= 200 else (3.5, 3.5)
     return image(plot_graph, graph, nodes, edges, inches=inches), caption
-
-
-def _label_counts(graphs: Sequence[nx.Graph], part: str) -> Counter:
-    return Counter(item[-1] for graph in graphs for item in getattr(graph, part)(data="label"))
 
 
 def _label_rows(colours: dict, sampled: Counter, real: Counter) -> list[tuple[str, ...]]:

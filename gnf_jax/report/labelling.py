@@ -118,16 +118,9 @@ def _drawing(
     key = [(colours.get(code, OTHER), names[code]) for code in np.unique(labels)]
     if len(key) > len(colours) + 1:
         key = [entry for entry in key if entry[0] != OTHER] + [(OTHER, "other classes")]
+    nodes = points[rows], labels, colours
     pictures = [
-        image(
-            plot_probable_edges,
-            graph[rows][:, rows],
-            points[rows],
-            labels,
-            colours,
-            inches=(4.6, 4.2),
-        )
-        for graph in graphs
+        image(plot_probable_edges, g[rows][:, rows], *nodes, inches=(4.6, 4.2)) for g in graphs
     ]
     return {"rows": len(rows), "key": key, "pictures": pictures}
 

@@ -62,7 +62,6 @@ def algorithm(
     """
     if task not in _TASKS:
         raise InputError(f"task must be one of {', '.join(_TASKS)}; got {task!r}.")
-
     if consistency is not None and (task != "classification" or getattr(model, "readout", None)):
         raise InputError("consistency applies only to classifying nodes.")
 

@@ -3,6 +3,12 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 import gnf_jax as gj
+from gnf_jax.estimators.labelling.default import FOLDS
+
+
+def test_the_loss_curve_averages_the_folds_away():
+    ax = gj.report.plot_label_loss({"loss": np.arange(60) % FOLDS}, Figure().subplots())
+    assert np.nanstd(ax.lines[-1].get_ydata()) == 0
 
 
 def test_the_study_plot_shows_every_trial():
