@@ -75,7 +75,7 @@ def _without_graph(scalings: list[Any], seed: int) -> dict[str, list[Labeller]]:
     ends = rng.integers(size, size=(2, 2 * size))
     random = scipy.sparse.csr_array((np.ones(2 * size), ends), (size, size))
     return {
-        "logistic regression": each(*(LogisticRegression(C=c, max_iter=500) for c in (1, 10, 100))),
+        "logistic regression": each(*map(_logistic_regression, (1, 10, 100))),
         "SVM": each(SVC(C=1), SVC(C=10), SVC(C=1, kernel="linear")),
         "random forest": [_supervised(RandomForestClassifier(300, random_state=seed), scalings[0])],
         "MLP": each(MLPClassifier(64, alpha=0.1, learning_rate_init=0.01, random_state=seed)),
@@ -85,6 +85,12 @@ def _without_graph(scalings: list[Any], seed: int) -> dict[str, list[Labeller]]:
         "GCN, dense": list(_gcns(scalings[0], None, seed))[:1],
         "GCN, random": list(_gcns(scalings[0], random, seed))[:1],
     }
+
+
+def _logistic_regression(c: float) -> LogisticRegression:
+    """scikit-learn 1.10 deprecates `C` for its reciprocal, `alpha`, which 1.9 lacks."""
+    model = LogisticRegression(max_iter=500)
+    return model.set_params(**{"alpha": 1 / c} if "alpha" in model.get_params() else {"C": c})
 
 
 def _tuned(task: Task, options: list[Labeller], seed: int) -> float:
