@@ -15,7 +15,6 @@ from jax.sharding import Mesh
 
 from gnf_jax.training import devices
 from gnf_jax.training.checkpoints import Checkpoints, Store, digest
-from gnf_jax.training.progress import show_progress
 from gnf_jax.training.run import Run, Schedule, Status
 
 History = dict[str, np.ndarray]
@@ -77,7 +76,7 @@ class Driver:
         run: Run,
         blank: dict[str, Any],
         checkpoints: Checkpoints | None,
-        progress: str | bool,
+        show: Callable[[int, str], None],
         callback: Callable[[int, History], None] | None = None,
     ) -> Outcome:
         """Train on from what `warm_up` returned, or from a checkpoint."""
@@ -94,7 +93,7 @@ class Driver:
 
         compile_seconds, compiled, saved_at, interrupted = 0.0, 0, time.monotonic(), False
         status, step = devices.to_host((run.status, run.step))
-        with show_progress(progress, steps) as show, _deferred_interrupt() as pressed:
+        with _deferred_interrupt() as pressed:
             while (status == Status.RUNNING).any() and not interrupted:
                 began = time.perf_counter()
                 if compiled != notes["enlargements"]:

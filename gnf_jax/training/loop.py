@@ -17,6 +17,7 @@ from gnf_jax.training import devices
 from gnf_jax.training.algorithm import Algorithm
 from gnf_jax.training.checkpoints import Checkpoints
 from gnf_jax.training.driver import Driver, History, Interrupted
+from gnf_jax.training.progress import show_progress
 from gnf_jax.training.run import Run, Schedule, Status, advance, selected_state, start
 
 
@@ -117,17 +118,18 @@ def fit(
     start_fn, chunk_fn = _compiled(algorithm)
     key, data = devices.place((key, data), mesh)
     driver = Driver(start_fn, chunk_fn, key, data, schedule, mesh)
-    with warnings.catch_warnings():
-        # Under vmap, a state that is the same for all trials comes back with an axis more.
-        warnings.filterwarnings("ignore", "Some donated buffers")
-        run, blank = driver.warm_up(start_fn(key, data))
-    compile_seconds = time.perf_counter() - began
-    if _traced((run, blank)):
-        if checkpoints is not None:
-            raise InputError("Checkpoints cannot be written inside jit or vmap; use `study`.")
-        return _result(algorithm, *_trace_whole(driver, run, blank), jnp.nan, jnp.nan)
+    with show_progress(progress, steps) as show:
+        with warnings.catch_warnings():
+            # Under vmap, a state that is the same for all trials comes back with an axis more.
+            warnings.filterwarnings("ignore", "Some donated buffers")
+            run, blank = driver.warm_up(start_fn(key, data))
+        compile_seconds = time.perf_counter() - began
+        if _traced((run, blank)):
+            if checkpoints is not None:
+                raise InputError("Checkpoints cannot be written inside jit or vmap; use `study`.")
+            return _result(algorithm, *_trace_whole(driver, run, blank), jnp.nan, jnp.nan)
+        outcome = driver.drive(run, blank, Checkpoints.of(checkpoints), show, callback)
 
-    outcome = driver.drive(run, blank, Checkpoints.of(checkpoints), progress, callback)
     run = outcome.run if mesh is None else devices.to_host(outcome.run)
     compile_seconds += outcome.compile_seconds
     result = _result(algorithm, run, outcome.history, compile_seconds, outcome.train_seconds)

@@ -11,6 +11,8 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 from gnf_jax.errors import InputError
 from gnf_jax.training.algorithm import Algorithm, Info
 
+_SMALL_ARRAY = 2**14
+
 
 class Status(enum.IntEnum):
     """Why a trial is, or is no longer, running."""
@@ -116,12 +118,12 @@ def advance(
             [overflow, ~accepted | hopeless, last, stale >= patience],
             [*map(int, (Status.OVERFLOW, Status.DIVERGED, Status.FINISHED, Status.STOPPED))],
         )
-        best_state, best_score, best_step = _where(
+        best_state, best_score, best_step = _either(
             better,
             (candidate, jnp.maximum(score, run.best_score), index + 1),
             (run.best_state, run.best_score, run.best_step),
         )
-        state = _where(accepted, state, run.state)
+        state = _either(accepted, state, run.state)
         counters = best_step, stale, run.step + accepted, status.astype(jnp.int32)
         run = Run(state, best_state, best_score, *counters)
         return run, _where(overflow, blank, _record(info, score))
@@ -151,9 +153,16 @@ def _where(condition: Array, chosen: Any, otherwise: Any) -> Any:
     return jax.tree.map(lambda a, b: jnp.where(condition, a, b), chosen, otherwise)
 
 
+def _either(condition: Array, chosen: Any, otherwise: Any) -> Any:
+    """`_where` without a kernel per array, which would be a large part of compiling."""
+    return jax.lax.cond(condition, lambda: chosen, lambda: otherwise)
+
+
 def _finite(tree: Any) -> Array:
     floats = [x for x in jax.tree.leaves(tree) if jnp.issubdtype(x.dtype, jnp.inexact)]
-    return jnp.all(jnp.array([jnp.isfinite(x).all() for x in floats]))
+    small = [x.ravel() for x in floats if x.size < _SMALL_ARRAY]  # checked by a single kernel
+    arrays = [jnp.concatenate(small), *(x for x in floats if x.size >= _SMALL_ARRAY)]
+    return jnp.all(jnp.array([jnp.isfinite(x).all() for x in arrays]))
 
 
 def selected_state(run: Run, scored: bool) -> Any:

@@ -97,8 +97,7 @@ def study(
         outcome = driver.drive(
             *driver.warm_up(family.start_fn(inputs, data)),
             store and store.within(f"trial-{group[0]}"),
-            progress=False,
-            callback=lambda step, _: report(group, step),
+            show=lambda step, _: report(group, step),
         )
         if outcome.interrupted:
             raise Interrupted(f"Interrupted after {len(rows)} of {len(trials)} trials.")
