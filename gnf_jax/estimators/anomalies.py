@@ -16,6 +16,10 @@ class Calibration(NamedTuple):
     bounds: np.ndarray
     held_out: np.ndarray
 
+    @property
+    def held_out_nats_per_node(self) -> float:
+        return float(-self.bounds[self.held_out].sum() / max(self.sizes[self.held_out].sum(), 1))
+
     def scores(self, sizes: np.ndarray, bounds: np.ndarray) -> np.ndarray:
         """Return by how many standard deviations each graph is less likely than others its size."""
         # A model favours the graphs that it trained on; the held-out ones show by how much.

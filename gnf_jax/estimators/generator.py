@@ -9,25 +9,17 @@ import jax
 import networkx as nx
 import numpy as np
 import pandas as pd
-import scipy.special
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from gnf_jax.errors import InputError
 from gnf_jax.estimators.anomalies import Calibration
-from gnf_jax.estimators.common import (
-    check_choice,
-    check_count,
-    check_seed,
-    checkpoints_for,
-    require_progress,
-)
+from gnf_jax.estimators.common import Runner, check_choice, check_count, check_seed, checkpoints_for
 from gnf_jax.estimators.recipes import RECIPES, Graphs, Joint, Settings, TwoStage
 from gnf_jax.estimators.storage import Saved, write_model
 from gnf_jax.estimators.structures import MAX_NODES, Vocabulary, has_unseen_label, simple_graphs
-from gnf_jax.training import Result, fit
+from gnf_jax.training import Algorithm, Result
 
-_BOUND_DRAWS = 4
 _PATIENCE = 6
 _MOST_HELD_OUT = 256
 # Calibration scores at most this many graphs, or this many pairs of nodes but at least 24 graphs.
@@ -113,38 +105,28 @@ class GraphGenerator(BaseEstimator):
         coded = [vocabulary.encode(graph) for graph in graphs]
         rng = np.random.default_rng(self.random_state)
         held_out, seen = _hold_out(sizes, rng)
-        store = checkpoints_for(self, checkpoints)
-        keys = iter(jax.random.split(jax.random.key(self.random_state), 3))
+        runner = Runner(self.random_state, self.verbose, checkpoints_for(self, checkpoints))
+        keys = list(jax.random.split(jax.random.key(self.random_state), 3))
+        common = {"patience": _PATIENCE if joint and self.steps is None else None, "mesh": mesh}
         stages: dict[str, Result] = {}
 
-        def fit_fn(name: str, *arguments: Any, **options: Any) -> Result:
-            stages[name] = fit(
-                *arguments,
-                next(keys),  # type: ignore[misc]
-                **options,
-                patience=_PATIENCE if joint and self.steps is None else None,
-                progress=self.verbose and name,
-                checkpoints=store and store.within(name),
-                mesh=mesh,
-            )
-            require_progress(stages[name])
+        def fit_fn(name: str, algorithm: Algorithm, data: Any, **options: Any) -> Result:
+            stages[name] = runner.fit(name, algorithm, data, key=keys.pop(0), **options, **common)
             return stages[name]
 
+        recipe = RECIPES[self.preset](settings, vocabulary, int(sizes.max()))
         parts = ([coded[i] for i in part] for part in (seen, held_out))
-        params = RECIPES[self.preset](settings, vocabulary).train(fit_fn, next(keys), *parts)
-        self.params_, self.settings_, self.vocabulary_ = (
-            jax.device_get(params),
-            settings,
-            vocabulary,
-        )
+        self.params_ = jax.device_get(recipe.train(fit_fn, keys.pop(0), *parts))
+        self._recipe, self.settings_, self.vocabulary_ = recipe, settings, vocabulary
         self.sizes_, self.held_out_ = sizes, np.sort(held_out)
         self._classes = np.concatenate([graph.globals for graph in coded])
         self._calibration = self._calibrate(coded, held_out, seen) if joint else None
         self.history_ = {name: stage.history for name, stage in stages.items()}
         self.report_: dict[str, Any] = {"graphs": len(graphs), "held_out_graphs": len(held_out)}
-        if joint:
-            best, scores = int(stages["generator"].best_step), self.history_["generator"]["score"]
-            self.report_ |= {"best_step": best, "held_out_nats_per_node": -float(scores[best - 1])}
+        if self._calibration:
+            nats = self._calibration.held_out_nats_per_node
+            best = int(stages["generator"].best_step)
+            self.report_ |= {"best_step": best, "held_out_nats_per_node": nats}
         else:
             repeated = [graphs[i] for i in held_out] * 8
             self.report_["held_out_edge_error"] = self.reconstruction_error(repeated)
@@ -168,7 +150,8 @@ class GraphGenerator(BaseEstimator):
             graph_class: Their class. By default each takes that of the same training graph.
             random_state: The seed; by default the generator's own.
         """
-        recipe, seed = self._recipe, self.random_state if random_state is None else random_state
+        check_is_fitted(self, "params_")
+        seed = self.random_state if random_state is None else random_state
         check_count("The number of samples", n)
         check_seed(seed)
         pool = np.arange(len(self.sizes_))
@@ -186,7 +169,7 @@ class GraphGenerator(BaseEstimator):
         blank = {size: Vocabulary().encode(nx.empty_graph(size)) for size in set(sizes.tolist())}
         classes = self._classes[chosen, None]
         blanks = [blank[size]._replace(globals=c) for size, c in zip(sizes, classes, strict=True)]
-        return self._decode(recipe.sample(self.params_, jax.random.key(seed), blanks), blanks)
+        return self._decode(self._recipe.sample(self.params_, jax.random.key(seed), blanks), blanks)
 
     def score_samples(self, graphs: Any) -> np.ndarray:
         """Return a lower bound on each graph's log-probability given its size, in nats.
@@ -254,15 +237,11 @@ class GraphGenerator(BaseEstimator):
         self.vocabulary_, self.params_ = Vocabulary(**attributes["vocabulary"]), arrays["params"]
         self.sizes_, self.held_out_ = arrays["sizes"], arrays["held_out"]
         self._classes = arrays["classes"]
-        self._calibration = (
-            Calibration(**arrays["calibration"]) if "calibration" in arrays else None
-        )
+        joint = "calibration" in arrays
+        self._calibration = Calibration(**arrays["calibration"]) if joint else None
+        recipe = Joint if joint else TwoStage
+        self._recipe = recipe(self.settings_, self.vocabulary_, int(self.sizes_.max()))
         return self
-
-    @property
-    def _recipe(self) -> Joint | TwoStage:
-        check_is_fitted(self, "params_")
-        return (Joint if self._calibration else TwoStage)(self.settings_, self.vocabulary_)
 
     def _settings_for(self, sizes: np.ndarray) -> Settings:
         check_choice("preset", self.preset, *RECIPES)
@@ -276,8 +255,8 @@ class GraphGenerator(BaseEstimator):
         return RECIPES[self.preset].defaults(sizes)._replace(**given)
 
     def _coded(self, graphs: Any) -> Graphs:
-        vocabulary = self._recipe.vocabulary
-        coded = [vocabulary.encode(graph) for graph in simple_graphs(graphs, self.symmetrize)]
+        check_is_fitted(self, "params_")
+        coded = list(map(self.vocabulary_.encode, simple_graphs(graphs, self.symmetrize)))
         if count := sum(map(has_unseen_label, coded)):
             problem = "have a missing label, or one that no training graph had"
             warnings.warn(f"{count:,} of {len(coded):,} graphs {problem}.", stacklevel=3)
@@ -286,18 +265,15 @@ class GraphGenerator(BaseEstimator):
     def _decode(self, matrices: list[np.ndarray], like: Graphs) -> list[nx.Graph]:
         return list(map(self.vocabulary_.decode, matrices, (graph.globals[0] for graph in like)))
 
-    def _bounds(self, coded: Graphs, recipe: Joint | None = None) -> np.ndarray:
-        """Average the probability over a few draws, which tightens the bound."""
+    def _bounds(self, coded: Graphs) -> np.ndarray:
         classless = [graph._replace(globals=np.full(1, -1, np.int32)) for graph in coded]
-        key = jax.random.key(self.random_state)
-        draws = (recipe or self._recipe).bounds(self.params_, key, classless * _BOUND_DRAWS)
-        bounds = scipy.special.logsumexp(draws.reshape(_BOUND_DRAWS, -1), 0, b=1 / _BOUND_DRAWS)
+        bounds = self._recipe.bounds(self.params_, jax.random.key(self.random_state), classless)
         return np.where(list(map(has_unseen_label, coded)), -np.inf, bounds)
 
     def _calibrate(self, coded: Graphs, held_out: np.ndarray, seen: np.ndarray) -> Calibration:
         count = np.clip(_CALIBRATION_PAIRS // np.mean(self.sizes_**2), 24, _CALIBRATION_GRAPHS)
         chosen = np.r_[held_out[: int(count) // 2], seen][: int(count)]
-        bounds = self._bounds([coded[i] for i in chosen], Joint(self.settings_, self.vocabulary_))
+        bounds = self._bounds([coded[i] for i in chosen])
         return Calibration(self.sizes_[chosen], bounds, np.isin(chosen, held_out))
 
 

@@ -1,5 +1,6 @@
 """The generator's two presets: how each builds, trains and runs the parts in `gj.generation`."""
 
+import dataclasses
 import functools
 import itertools
 import math
@@ -10,6 +11,7 @@ import jax
 import numpy as np
 from jaxtyping import PRNGKeyArray
 from jraph import GraphsTuple
+from scipy.special import logsumexp
 
 from gnf_jax import generation
 from gnf_jax.errors import InputError, TrainingError
@@ -18,7 +20,7 @@ from gnf_jax.estimators.structures import Vocabulary
 from gnf_jax.flows import GraphFlow
 from gnf_jax.graph import Batches, make_batches, map_graphs
 from gnf_jax.nn import Block
-from gnf_jax.training import Split, cosine_adam, cosine_muon
+from gnf_jax.training import Algorithm, Split, cosine_adam, cosine_muon
 
 Graphs = list[GraphsTuple]
 
@@ -26,7 +28,7 @@ Graphs = list[GraphsTuple]
 # graphs to this many nodes, to steady the score; but not past so many pairs of nodes.
 _BATCHED_GRAPHS, _SCORED_NODES, _STORED_PAIRS = 1000, 4096, 50_000_000
 _NUM_SCORES = 30
-_SMALL_SIZE = 24
+_BOUND_DRAWS = 4
 
 
 class Settings(NamedTuple):
@@ -44,18 +46,39 @@ class Settings(NamedTuple):
         return {name: getattr(self, name) for name in names}
 
 
-class Joint(NamedTuple):
-    """The default: a `GraphVAE`, trained as a whole."""
+@dataclasses.dataclass(frozen=True)
+class Recipe:
+    """What both presets know: `largest` is the most nodes that a training graph has."""
 
     settings: Settings
     vocabulary: Vocabulary
+    largest: int
+
+    def _each(
+        self, module: nn.Module, method: Any, params: Any, key: Any, graphs: Graphs, **options: Any
+    ) -> list[np.ndarray]:
+        """Run a method of `(key, graph, layout)` over graphs, with a new key for each batch."""
+        numbers, params = itertools.count(), jax.device_put(params)
+
+        def batch_fn(*batch: Any) -> Any:
+            return _apply(module, method, params, jax.random.fold_in(key, next(numbers)), *batch)
+
+        options |= {"dense": True, "batch_size": 32, "largest": self.largest}
+        outputs = map_graphs(batch_fn, graphs, **options)
+        if not all(np.isfinite(output).all() for output in outputs):
+            raise TrainingError("The model gave NaN or infinity; train it again.")
+        return outputs
+
+
+class Joint(Recipe):
+    """The default: a `GraphVAE`, trained as a whole."""
 
     @staticmethod
     def defaults(sizes: np.ndarray) -> Settings:
         """Larger graphs get more depth, rounds and steps, until their cost forbids it."""
-        size = _typical_size(sizes)
-        if size <= _SMALL_SIZE:
-            return Settings(12_000, batch_size=8, num_layers=2, num_rounds=24)
+        size = np.sqrt(np.mean(np.square(sizes, dtype=float)))
+        if size <= 24:
+            return Settings(20_000, batch_size=8, num_layers=2, num_rounds=24)
         if size <= 48:
             return Settings(30_000, batch_size=8, num_layers=4, num_rounds=48)
         if size <= 96:
@@ -75,38 +98,31 @@ class Joint(NamedTuple):
 
     def train(self, fit_fn: FitFn, key: PRNGKeyArray, seen: Graphs, held_out: Graphs) -> Any:
         steps, batch_size = self.settings.steps, self.settings.batch_size
-        # Small graphs gain so little from their latents that a full KL weight, while the learning
-        # rate is high, can drive them out of use.
-        small = _typical_size([graph.n_node[0] for graph in seen + held_out]) <= _SMALL_SIZE
-        warmup = steps * (9 if small else 3) // 10
-        optimizer = cosine_muon(5e-3, steps)
-        algorithm = generation.vae_algorithm(self.model, optimizer, warmup_steps=warmup)
         data = Split(
             _batches(_prepared(key, seen), batch_size),
             _batches(_prepared(key, held_out), batch_size, scoring=True),
         )
-        every = -(-steps // _NUM_SCORES)
+        algorithm, every = _joint_algorithm(self.model, steps), -(-steps // _NUM_SCORES)
         return fit_fn("generator", algorithm, data, steps=steps, score_every=every).state.params
 
     def sample(self, params: Any, key: PRNGKeyArray, blanks: Graphs) -> list[np.ndarray]:
-        return _matrices(_each(self.model, "sample", params, key, blanks), blanks)
+        return _matrices(self._each(self.model, "sample", params, key, blanks), blanks)
 
     def encode(self, params: Any, key: PRNGKeyArray, graphs: Graphs) -> list[np.ndarray]:
-        return _each(self.model, "encode", params, key, _prepared(key, graphs), per="node")
+        return self._each(self.model, "encode", params, key, _prepared(key, graphs), per="node")
 
     def reconstruct(self, params: Any, key: PRNGKeyArray, graphs: Graphs) -> list[np.ndarray]:
         prepared = _prepared(key, graphs)
-        return _matrices(_each(self.model, "reconstruct", params, key, prepared), graphs)
+        return _matrices(self._each(self.model, "reconstruct", params, key, prepared), graphs)
 
     def bounds(self, params: Any, key: PRNGKeyArray, graphs: Graphs) -> np.ndarray:
-        return np.array(_each(self.model, "bound", params, key, _prepared(key, graphs)), float)
+        """Average the probability over a few draws, which tightens the bound."""
+        draws = self._each(self.model, "bound", params, key, _prepared(key, graphs) * _BOUND_DRAWS)
+        return logsumexp(np.array(draws, float).reshape(_BOUND_DRAWS, -1), 0, b=1 / _BOUND_DRAWS)
 
 
-class TwoStage(NamedTuple):
+class TwoStage(Recipe):
     """The paper's: an auto-encoder for a third of the steps, then a flow over its embeddings."""
-
-    settings: Settings
-    vocabulary: Vocabulary
 
     @staticmethod
     def defaults(sizes: np.ndarray) -> Settings:
@@ -138,11 +154,13 @@ class TwoStage(NamedTuple):
         return {"encoder": encoder, "flow": flow}
 
     def sample(self, params: Any, key: PRNGKeyArray, blanks: Graphs) -> list[np.ndarray]:
-        points = _each(self.flow, _sample_points, params["flow"], key, _bare(blanks), per="node")
+        points = self._each(
+            self.flow, _sample_points, params["flow"], key, _bare(blanks), per="node"
+        )
         return generation.decode(points)
 
     def encode(self, params: Any, key: PRNGKeyArray, graphs: Graphs) -> list[np.ndarray]:
-        return _each(self.encoder, None, params["encoder"], key, _bare(graphs), per="node")
+        return self._each(self.encoder, None, params["encoder"], key, _bare(graphs), per="node")
 
     def reconstruct(self, params: Any, key: PRNGKeyArray, graphs: Graphs) -> list[np.ndarray]:
         return generation.decode(self.encode(params, key, graphs))
@@ -154,8 +172,10 @@ class TwoStage(NamedTuple):
 RECIPES: dict[str, type[Joint | TwoStage]] = {"default": Joint, "paper": TwoStage}
 
 
-def _typical_size(sizes: Any) -> float:
-    return np.sqrt(np.mean(np.square(sizes, dtype=float)))
+# One algorithm object per model, so that a second fit reuses the first's compilation.
+@functools.lru_cache(maxsize=8)
+def _joint_algorithm(model: generation.GraphVAE, steps: int) -> Algorithm:
+    return generation.vae_algorithm(model, cosine_muon(5e-3, steps), warmup_steps=steps * 3 // 10)
 
 
 def _batches(graphs: Graphs, batch_size: int, scoring: bool = False) -> Batches:
@@ -180,22 +200,7 @@ def _matrices(padded: list[np.ndarray], graphs: Graphs) -> list[np.ndarray]:
 
 
 def _sample_points(flow: GraphFlow, key: PRNGKeyArray, graph: GraphsTuple, layout: Any) -> Any:
-    return flow.sample(key, graph, layout.with_adjacency(layout.pair_mask)).nodes
-
-
-def _each(
-    module: nn.Module, method: Any, params: Any, key: PRNGKeyArray, graphs: Graphs, **options: Any
-) -> list[np.ndarray]:
-    """Run a method of `(key, graph, layout)` over graphs, with a new key for each batch."""
-    numbers, params = itertools.count(), jax.device_put(params)
-
-    def batch_fn(*batch: Any) -> Any:
-        return _apply(module, method, params, jax.random.fold_in(key, next(numbers)), *batch)
-
-    outputs = map_graphs(batch_fn, graphs, dense=True, batch_size=32, **options)
-    if not all(np.isfinite(output).all() for output in outputs):
-        raise TrainingError("The model gave NaN or infinity; train it again.")
-    return outputs
+    return flow.sample(key, graph, layout.complete()).nodes
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1))

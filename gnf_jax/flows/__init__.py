@@ -6,7 +6,7 @@ from gnf_jax.flows.couplings import AdditiveCoupling, AffineCoupling, Coupling, 
 from gnf_jax.flows.density import algorithm, log_probs
 from gnf_jax.flows.graph_flow import GraphFlow
 from gnf_jax.flows.grevnet import GRevNet
-from gnf_jax.flows.linear import ActNorm, ChannelMixing, MeanScaling
+from gnf_jax.flows.linear import ActNorm, ChannelMixing, MedianScaling
 from gnf_jax.flows.stack import Stack
 
 __all__ = [
@@ -19,7 +19,7 @@ __all__ = [
     "Coupling",
     "GRevNet",
     "GraphFlow",
-    "MeanScaling",
+    "MedianScaling",
     "SplineCoupling",
     "Stack",
     "algorithm",

@@ -1,4 +1,4 @@
-"""Bijections that are affine in the node features."""
+"""Bijections that are affine, or piecewise so, in the node features."""
 
 import flax.linen as nn
 import jax
@@ -61,11 +61,12 @@ class ChannelMixing(Bijection):
         return split(y), jnp.full(len(x), -log_diagonal.sum() if inverse else log_diagonal.sum())
 
 
-class MeanScaling(Bijection):
-    """y = x + (s - 1) mean(x) per channel: it scales each graph's mean node, and nothing else.
+class MedianScaling(Bijection):
+    """y = x + (s - 1) median(x) per channel: it scales each graph's median, and nothing else.
 
     So log|det| = Σ log s, whatever the graph's size. It lets a flow express a constraint on the
-    whole set, such as two clusters of equal size, that couplings take many steps to learn.
+    whole set that couplings are slow to learn: a median pinned to the gap between two clusters
+    makes them equal in size.
     """
 
     @nn.compact
@@ -75,6 +76,10 @@ class MeanScaling(Bijection):
         x = join(halves)
         log_scale = self.param("log_scale", nn.initializers.zeros, x.shape[1:], x.dtype)
         log_scale = -log_scale if inverse else log_scale
-        sizes = jnp.maximum(layout.broadcast(layout.pool(jnp.ones(len(x), x.dtype))), 1)
-        y = x + jnp.expm1(log_scale) * layout.broadcast(layout.pool(x, "mean"))
-        return split(y), log_scale.sum() / sizes
+        sizes = layout.pool(jnp.ones(len(x))).astype(jnp.int32)
+        owners = jnp.broadcast_to(layout.node_graph[:, None], x.shape)
+        order, starts = jnp.lexsort((x, owners), 0), jnp.cumsum(sizes) - sizes
+        middles = order[starts + jnp.stack([sizes - 1, sizes]) // 2]
+        medians = layout.mask_nodes(x)[middles, jnp.arange(x.shape[1])].mean(0)
+        y = x + jnp.expm1(log_scale) * layout.broadcast(medians)
+        return split(y), log_scale.sum() / jnp.maximum(layout.broadcast(sizes), 1)

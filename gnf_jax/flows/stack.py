@@ -57,10 +57,8 @@ class BaseStack(Bijection):
         floats, integers = partition(graph)
         key = self.make_rng("dropout") if self.has_rng("dropout") else None
         scan = Scan(list(step.values()), self.num_steps, inverse)
-        inputs, fixed = (
-            Inputs(*self._separate(params), floats, halves),
-            Fixed(integers, layout, key),
-        )
+        inputs = Inputs(*self._separate(params), floats, halves)
+        fixed = Fixed(integers, layout, key)
         if self.reversible is True:
             return reversible_scan(scan, inputs, fixed, self.max_drift)
         return plain_scan(scan, inputs, fixed, remat=self.reversible == "checkpoint")
@@ -101,9 +99,9 @@ class BaseStack(Bijection):
     def _init_fn(self, bijection: Bijection, *inputs: Any) -> Any:
         def init(key: PRNGKeyArray, inputs: Any) -> Any:
             variables = bijection.init(key, *inputs, False, method="transform")
-            for collection in variables.keys() - {"params"}:
+            if mutable := variables.keys() - {"params"}:
                 raise InputError(
-                    f"A reversible block cannot keep mutable state ({collection!r}), since it "
+                    f"A reversible block cannot keep mutable state ({min(mutable)!r}), since it "
                     "runs again in the backward pass. Use LayerNorm in place of BatchNorm."
                 )
             return variables.get("params", {})

@@ -25,7 +25,8 @@ class RoundDecoder(nn.Module):
     """Gives the odds of hidden labels and pairs, from the latents and from what is known.
 
     Each layer guesses every hidden pair, and passes messages along the guesses as well as along
-    the known edges. The queried pairs then get a closer look.
+    the known edges. The queried pairs then get a closer look. Their odds are scaled by how far the
+    guesses fall short of the graph's `total` of edges, so that one round makes up for another.
     """
 
     width: int
@@ -35,9 +36,10 @@ class RoundDecoder(nn.Module):
 
     @nn.compact
     def __call__(
-        self, known: Matrices, latents: Nodes, context: Array, queries: Queries
+        self, known: Matrices, latents: Nodes, context: Array, total: Array, queries: Queries
     ) -> tuple[Float[Array, "graphs slots labels"], Float[Array, "graphs queries labels+1"]]:
         edges, hidden = known.edges, known.pairs == HIDDEN
+        missing = jnp.maximum(total - edges.sum((1, 2)) / 2, 0)[:, None, None]
         two_steps = edges @ edges
         reach = _reach(edges, two_steps)
         # A component's hidden pairs with other components are its last chances to join them.
@@ -50,6 +52,8 @@ class RoundDecoder(nn.Module):
             *(x.sum(-1, keepdims=True) / known.sizes for x in (hidden, reach[-1])),
             2 * (exits > 0) / jnp.maximum(exits, 1),
             jnp.log1p(exits) / 3,
+            jnp.log1p(missing / known.sizes),
+            1 / (1 + missing),
             context,
         )
         crowded = edges * (two_steps >= 2) @ edges
@@ -58,11 +62,14 @@ class RoundDecoder(nn.Module):
         for _ in range(self.num_layers):
             odds = _guess(normalised(h), latents, known.sizes, [*clues, *likely_two])
             guesses = jnp.where(hidden, jax.nn.sigmoid(odds), 0)
+            expected = guesses.sum(2, keepdims=True).sum(1, keepdims=True) / 2
+            shortfall = jnp.log((missing + 0.1) / (expected + 0.1))
+            h += nn.Dense(self.width, use_bias=False, kernel_init=SMALL)(jnp.tanh(shortfall))
             h = Exchange()(h, known, edges, guesses)
             likely = edges + guesses
             likely_two = [likely @ likely / 2]
 
-        h, guess = normalised(h), queries.read(odds)
+        h, guess = normalised(h), queries.read(odds) + shortfall[:, 0]
         walks = [queries.read(x) for x in (two_steps, two_steps @ edges, 2 * likely_two[0])]
         near = [queries.read(x) for x in reach]
         chances = jnp.maximum(jnp.minimum(*queries.ends(exits))[..., 0], 1)
@@ -73,7 +80,13 @@ class RoundDecoder(nn.Module):
             *((1 - near[-1]) * x for x in (3 / chances, 2 - jnp.log(chances) / 2)),
         ]
         pair = _pair_features(self.width // 2, h, queries, facts)
-        edge_odds = guess[..., None] + 2 * MLP((self.width // 2, self.edge_labels))(pair)
+        outputs = MLP((self.width // 2, 1 + self.edge_labels))(pair)
+        # The gate says how far the data's graphs are connected.
+        gate = jax.nn.sigmoid(2 * outputs[..., 0] + 1)
+        guess += gate * _to_connect(
+            queries, guesses * jnp.exp(shortfall), reach[-1], missing, known
+        )
+        edge_odds = guess[..., None] + 2 * outputs[..., 1:]
         return nn.Dense(self.node_labels)(h), jnp.pad(edge_odds, ((0, 0), (0, 0), (1, 0)))
 
 
@@ -95,6 +108,23 @@ def _guess(h: Nodes, latents: Nodes, sizes: Array, clues: list[Array]) -> Array:
     return half + half.mT - scale * scale.mT * squared_distances(points)
 
 
+def _to_connect(
+    queries: Queries, guesses: Array, joined: Array, missing: Array, known: Matrices
+) -> Array:
+    """Return the change in log-odds from knowing that the graph will be connected.
+
+    A component that expects E more edges to others gets at least one, which divides their chances
+    by 1 - exp(-E). The other pairs share the edges that are not needed for joining.
+    """
+    leaving = joined @ (guesses * (1 - joined)).sum(-1, keepdims=True)
+    joining = -jax.nn.log1mexp(jnp.minimum(*queries.ends(leaving))[..., 0] + 1e-5)
+    components = (known.real / joined.sum(-1)).sum(-1, keepdims=True)
+    spare = jnp.maximum(missing[:, 0] + 1 - components, 0)
+    return jnp.where(
+        queries.read(joined), jnp.log((spare + 0.02) / (missing[:, 0] + 0.02)), joining
+    )
+
+
 def _surroundings(queries: Queries, edges: Array, two_steps: Array, likely: Array) -> list[Array]:
     """Count what an edge would close: 4-cliques, and triangles by the use of their other sides."""
     likely = jax.lax.stop_gradient(likely)
@@ -102,7 +132,9 @@ def _surroundings(queries: Queries, edges: Array, two_steps: Array, likely: Arra
     sides = queries.ends(edges * (1 + jnp.minimum(two_steps, 2)))
     low, high = jnp.minimum(*sides), jnp.maximum(*sides)
     triangles = low == 1, (low == 2) & (high == 2), (low > 0) & (high == 3)
-    return [x.sum(-1) for x in (common @ likely * common / 2, *triangles)]
+    # The barrier keeps the product out of the sum, where XLA's CPU code for it is slow.
+    cliques = jax.lax.optimization_barrier(common @ likely) * common / 2
+    return [x.sum(-1) for x in (cliques, *triangles)]
 
 
 def _pair_features(width: int, h: Nodes, queries: Queries, facts: list[Array]) -> Array:

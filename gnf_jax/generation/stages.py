@@ -41,7 +41,7 @@ def embedding_flow_algorithm(
         points: Any = encoder.apply(encoder_params, noise_key, *batch)
         points = _posed(pose_key, points, batch.layout)
         graph = batch.graph._replace(nodes=points, edges=None, globals=None)
-        return Batch(graph, batch.layout.with_adjacency(batch.layout.pair_mask))
+        return Batch(graph, batch.layout.complete())
 
     return flows.algorithm(flow, optimizer, draw_fn=draw_fn)
 

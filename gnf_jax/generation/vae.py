@@ -7,10 +7,11 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import optax
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
 from jraph import GraphsTuple
 
-from gnf_jax.flows import Bijection, GraphFlow, MeanScaling
+from gnf_jax.flows import Bijection, GraphFlow, MedianScaling
+from gnf_jax.generation.counts import EdgeCounter, EdgeCounts
 from gnf_jax.generation.decoder import RoundDecoder, with_ranks
 from gnf_jax.generation.exchange import Nodes
 from gnf_jax.generation.matrices import Matrices
@@ -29,20 +30,21 @@ _TOLERANCE = 0.05
 
 
 class SetFlow(GraphFlow):
-    """A `GraphFlow` whose steps can also constrain the mean of a set."""
+    """A `GraphFlow` whose steps can also constrain the median of a set."""
 
     def bijections(self) -> Sequence[Bijection]:
-        return [MeanScaling(parent=None), *super().bijections()]
+        return [MedianScaling(parent=None), *super().bijections()]
 
 
 class GraphVAE(nn.Module):
     """A distribution over labelled graphs, given their size and, optionally, their class.
 
-        log p(G) ≥ E_q(Z|G) [log p(G | Z) + log p(Z) − log q(Z | G)]
+        log p(G) ≥ log p(m) + E_q(Z|G) [log p(G | Z, m) + log p(Z | m) − log q(Z | G)]
 
-    Z holds a latent per node, and p(Z) is a `GraphFlow` over them as a set. G is an adjacency
-    matrix in one order of its nodes, and all orders are equally likely. The methods take a dense
-    batch of graphs from `prepare`, and return a row per graph, padding included.
+    m is the number of edges. Z holds a latent per node, and its prior is a `GraphFlow` over them
+    as a set. G is an adjacency matrix in one order of its nodes, and all orders are equally likely.
+    The methods take a dense batch of graphs from `prepare`, and return a row per graph, padding
+    included.
 
     Attributes:
         latent_width: The dimension of a node's latent.
@@ -65,6 +67,7 @@ class GraphVAE(nn.Module):
     classes: int = 0
 
     def setup(self) -> None:
+        self.counter = EdgeCounter()
         self.encoder = SpectralEncoder(self.latent_width, self.width, self.num_layers)
         self.decoder = RoundDecoder(self.width, self.num_layers, self.node_labels, self.edge_labels)
         # Batches this small need little memory, and storing activations is faster than rebuilding.
@@ -74,20 +77,20 @@ class GraphVAE(nn.Module):
         )
 
     def __call__(self, key: PRNGKeyArray, graph: GraphsTuple, layout: DenseLayout) -> Any:
-        """Return cheap, unbiased estimates of each graph's -log p(G | Z) and KL(q ‖ p)."""
+        """Return cheap, unbiased estimates of each graph's -log p(G, m | Z) and KL(q ‖ p)."""
         latent_key, round_key = jax.random.split(key)
         latents, divergence = self._infer(latent_key, graph, layout)
         decode_fn, truth = self._decode_fn(latents, graph, layout), Matrices.of(graph, layout)
-        return one_round_loss(round_key, decode_fn, truth, self.num_rounds), divergence
+        loss = one_round_loss(round_key, decode_fn, truth, self.num_rounds)
+        return loss - self._edge_counts(graph).log_prob(graph.n_edge // 2), divergence
 
     def bound(self, key: PRNGKeyArray, graph: GraphsTuple, layout: DenseLayout) -> Array:
         """Return one draw of each graph's lower bound on log p(G), summing every round."""
         latent_key, round_key = jax.random.split(key)
         latents, divergence = self._infer(latent_key, graph, layout)
         decode_fn, truth = self._decode_fn(latents, graph, layout), Matrices.of(graph, layout)
-        return (
-            unroll(round_key, decode_fn, truth.real, self.num_rounds, truth=truth)[1] - divergence
-        )
+        _, log_prob = unroll(round_key, decode_fn, truth.real, self.num_rounds, truth=truth)
+        return self._edge_counts(graph).log_prob(graph.n_edge // 2) + log_prob - divergence
 
     def encode(self, key: PRNGKeyArray, graph: GraphsTuple, layout: DenseLayout) -> Array:
         """Return the mean latents, in a row per node."""
@@ -95,7 +98,8 @@ class GraphVAE(nn.Module):
 
     def sample(self, key: PRNGKeyArray, graph: GraphsTuple, layout: DenseLayout) -> Array:
         """Draw graphs, as `Matrices.merged`. Only the batch's sizes and classes are used."""
-        latent_key, round_key = jax.random.split(key)
+        count_key, latent_key, round_key = jax.random.split(key, 3)
+        graph = graph._replace(n_edge=2 * self._edge_counts(graph).sample(count_key))
         latents = jax.random.normal(latent_key, (layout.num_nodes, self.latent_width))
         if self.flow_steps:
             latents = self.prior.inverse_and_log_det(*self._as_set(latents, graph, layout))[0].nodes
@@ -106,9 +110,8 @@ class GraphVAE(nn.Module):
         """Decode the mean latents, making the likeliest choices in every round."""
         latent_key, round_key = jax.random.split(key)
         decode_fn = self._decode_fn(self._posterior(latent_key, graph, layout)[0], graph, layout)
-        return unroll(round_key, decode_fn, layout.slot_mask, self.num_rounds, temperature=0)[
-            0
-        ].merged()
+        decided, _ = unroll(round_key, decode_fn, layout.slot_mask, self.num_rounds, temperature=0)
+        return decided.merged()
 
     def _posterior(self, key: PRNGKeyArray, graph: GraphsTuple, layout: DenseLayout) -> Posterior:
         """Return q(Z | G), for one draw of the modes and of noise that breaks symmetries."""
@@ -135,47 +138,60 @@ class GraphVAE(nn.Module):
         return latents, log_q - log_p
 
     def _decode_fn(self, latents: Nodes, graph: GraphsTuple, layout: DenseLayout) -> DecodeFn:
-        context = self._context(graph)[:, None]
+        context, total = self._context(graph)[:, None], graph.n_edge // 2
         latents = with_ranks(latents, layout.slot_mask)
-        return lambda known, queries: self.decoder(known, latents, context, queries)
+        return lambda known, queries: self.decoder(known, latents, context, total, queries)
 
     def _as_set(self, latents: Array, graph: GraphsTuple, layout: DenseLayout) -> tuple[Any, Any]:
         graph = graph._replace(nodes=latents, edges=None, globals=self._context(graph))
-        return graph, layout.with_adjacency(layout.pair_mask)
+        return graph, layout.complete()
+
+    def _edge_counts(self, graph: GraphsTuple) -> EdgeCounts:
+        return self.counter(graph.n_node, self._size_and_class(graph))
 
     def _context(self, graph: GraphsTuple) -> Float[Array, "graphs width"]:
+        degree = jnp.log1p(graph.n_edge / jnp.maximum(graph.n_node, 1))[:, None] - 1.5
+        return jnp.hstack([self._size_and_class(graph), 2 * degree])
+
+    def _size_and_class(self, graph: GraphsTuple) -> Float[Array, "graphs width"]:
         size = jnp.log1p(graph.n_node)[:, None] - 3
         return jnp.hstack([2 * size, jax.nn.one_hot(graph.globals, self.classes)])
 
 
 def vae_algorithm(
-    model: GraphVAE, optimizer: optax.GradientTransformation, *, warmup_steps: int
+    model: GraphVAE,
+    optimizer: optax.GradientTransformation,
+    *,
+    warmup_steps: int,
+    kl_weight: ArrayLike = 0.7,
 ) -> Algorithm:
-    """Return the algorithm that maximises the bound per node, and selects by it.
+    """Return the algorithm that minimises, and selects by, cross-entropy + weighted KL per node.
 
     Its data is a `Split` of `gj.make_batches(graphs, dense=True)`, for graphs from `prepare`.
 
     Args:
         model: The model.
         optimizer: Any Optax optimiser.
-        warmup_steps: The KL term's weight rises from 0 to 1 over this many steps, so that the
-            decoder learns to use the latents before they cost anything.
+        warmup_steps: The KL term's weight rises from 0 over this many steps, so that the decoder
+            learns to use the latents before they cost anything.
+        kl_weight: Its final value. At 1 the loss is minus the bound, but the latents may then fall
+            out of use, and with them what only they can hold, such as communities of equal size.
     """
 
-    def loss_fn(params: Any, key: PRNGKeyArray, batch: Any, kl_weight: Any = 1.0) -> Any:
+    def loss_fn(params: Any, key: PRNGKeyArray, batch: Any, weight: Any = kl_weight) -> Any:
         class_key, model_key = jax.random.split(key)
         graph, layout = _without_padding_graph(*batch)
         drop = jax.random.bernoulli(class_key, _CLASS_DROPOUT, graph.globals.shape)
         graph = graph._replace(globals=jnp.where(drop, -1, graph.globals))
         cross_entropy, divergence = model.apply(params, model_key, graph, layout)
-        return (cross_entropy + kl_weight * divergence).sum(), layout.node_mask.sum()
+        return (cross_entropy + weight * divergence).sum(), layout.node_mask.sum()
 
     return descent(
         lambda key, batch: model.init(key, key, *batch),
         loss_fn,
         optimizer,
         loss_fn,
-        schedule=optax.linear_schedule(0.0, 1.0, max(warmup_steps, 1)),
+        schedule=lambda step: kl_weight * jnp.minimum(step / jnp.maximum(warmup_steps, 1), 1),
         tolerance=_TOLERANCE,
     )
 
@@ -185,5 +201,5 @@ def _without_padding_graph(graph: GraphsTuple, layout: DenseLayout) -> tuple[Any
     if not layout.padded:
         return graph, layout
     rows = {name: getattr(layout, name)[:-1] for name in ("graph_mask", "adjacency", "slot_node")}
-    graph = graph._replace(globals=graph.globals[:-1], n_node=graph.n_node[:-1])
-    return graph, layout.replace(**rows)
+    counts = {name: getattr(graph, name)[:-1] for name in ("globals", "n_node", "n_edge")}
+    return graph._replace(**counts), layout.replace(**rows)

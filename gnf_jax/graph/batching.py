@@ -82,6 +82,7 @@ def map_graphs(
     per: Literal["graph", "node"] = "graph",
     batch_size: int = 256,
     dense: bool = False,
+    largest: int = 0,
 ) -> list[np.ndarray]:
     """Run `fn(graph, layout)` over graphs of any sizes, and return each graph's result in order.
 
@@ -93,10 +94,12 @@ def map_graphs(
         per: What the rows of the result belong to.
         batch_size: The most graphs in a batch.
         dense: Use dense layouts.
+        largest: With `dense`, the most nodes that graphs are expected to have. Shapes then follow
+            from it instead of from the graphs at hand, so that other calls compile nothing.
     """
     graphs = unbatch(graphs)
     results: dict[int, np.ndarray] = {}
-    for groups, capacity in _plan(graphs, batch_size, dense, lambda x: [x], per_doubling=4):
+    for groups, capacity in _plan(graphs, batch_size, dense, lambda x: [x], 4, largest):
         for group in groups:
             batch = pad_to([graphs[i] for i in group], capacity)
             output = np.asarray(fn(*jax.device_put(batch)))
@@ -114,29 +117,37 @@ def _plan(
     dense: bool,
     orders_fn: Callable[[np.ndarray], list[np.ndarray]],
     per_doubling: int,
+    largest: int = 0,
 ) -> Iterator[tuple[list[np.ndarray], Capacity]]:
     """Yield each bucket's groups of graph numbers, and a capacity that holds any of them."""
     if batch_size < 1:
         raise InputError(f"batch_size must be at least 1; got {batch_size}.")
     sizes = graph_sizes(graphs)
-    nodes = np.maximum(sizes[:, 0], 8)
-    # A bucket spans a factor of two in size, and of √2 where padding costs more than compiling.
-    scale = np.log2(nodes * np.maximum(nodes / 128, 1))
-    bucket = (scale.max() - scale).astype(int) if dense else np.zeros(len(graphs))
-    for members in (np.flatnonzero(bucket == value) for value in np.unique(bucket)):
-        slots = int(sizes[members, 0].max(initial=1)) if dense else None
-        limit = (
-            batch_size if slots is None else np.clip(_PAIRS_PER_BATCH // slots**2, 1, batch_size)
-        )
+    bucket_of = _dense_buckets(max(sizes[:, 0].max(), largest)) if dense else None
+    bucket = np.zeros(len(graphs)) if bucket_of is None else bucket_of[sizes[:, 0]]
+    for value in np.unique(bucket):
+        members, slots, limit = np.flatnonzero(bucket == value), None, batch_size
+        if dense:
+            held = np.flatnonzero(bucket_of == value) if largest else sizes[members, 0]
+            slots = int(held.max(initial=1))
+            limit = int(np.clip(_PAIRS_PER_BATCH // slots**2, 1, batch_size))
         count = -(-len(members) // limit)
         groups = [group for order in orders_fn(members) for group in np.array_split(order, count)]
-        most_nodes, most_edges = np.max([sizes[group].sum(0) for group in groups], axis=0)
-        yield (
-            groups,
-            Capacity(
-                graphs=min(bucket_size(len(groups[0]), per_doubling, least=1), int(limit)) + 1,
-                nodes=bucket_size(most_nodes + 1, per_doubling),
-                edges=bucket_size(most_edges, per_doubling),
-                slots=slots,
-            ),
-        )
+        nodes, edges = np.max([sizes[group].sum(0) for group in groups], axis=0)
+        if largest and slots:
+            room = limit * slots
+            yield groups, Capacity(limit + 1, room + 1, bucket_size(edges, 1, 8 * room), slots)
+        else:
+            most = min(bucket_size(len(groups[0]), per_doubling, least=1), limit)
+            nodes, edges = bucket_size(nodes + 1, per_doubling), bucket_size(edges, per_doubling)
+            yield groups, Capacity(most + 1, nodes, edges, slots)
+
+
+def _dense_buckets(largest: int) -> np.ndarray:
+    """Return the bucket of each size up to the largest.
+
+    A bucket spans a factor of two, and of √2 where padding costs more than compiling.
+    """
+    nodes = np.maximum(np.arange(largest + 1), 8)
+    scale = np.log2(nodes * np.maximum(nodes / 128, 1))
+    return (scale[-1] - scale).astype(int)

@@ -12,6 +12,7 @@ from flax import struct
 from jaxtyping import Array, Bool, Float, Int
 from jraph import GraphsTuple
 
+from gnf_jax.errors import InputError
 from gnf_jax.graph import kernels
 from gnf_jax.graph.kernels import EdgeIndex, take
 
@@ -106,7 +107,7 @@ class Layout(struct.PyTreeNode):
     ) -> Float[Array, "graphs ..."]:
         """Reduce each graph's real nodes. Empty graphs and padding graphs get zero."""
         if reduction not in ("sum", "mean"):
-            raise ValueError(f"reduction must be 'sum' or 'mean'; got {reduction!r}.")
+            raise InputError(f"reduction must be 'sum' or 'mean'; got {reduction!r}.")
         total = _segment_sum(h, self.node_graph, len(self.graph_mask))
         if reduction == "sum":
             return total
@@ -190,9 +191,13 @@ class DenseLayout(Layout):
         return real[:, :, None] & real[:, None, :] & ~jnp.eye(real.shape[1], dtype=bool)
 
     def with_adjacency(self, adjacency: Array) -> "DenseLayout":
-        """Connect the same nodes differently, for example completely by `pair_mask`."""
+        """Connect the same nodes differently."""
         adjacency = adjacency.astype(self.adjacency.dtype)
         return self.replace(adjacency=adjacency, senders=None, receivers=None)
+
+    def complete(self) -> "DenseLayout":
+        """Connect every pair of nodes within each graph."""
+        return self.with_adjacency(self.pair_mask)
 
     def to_slots(self, h: Float[Array, "nodes ..."]) -> Float[Array, "graphs slots ..."]:
         return take(h, self.slot_node)

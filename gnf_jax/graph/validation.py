@@ -28,7 +28,8 @@ def validate(graph: GraphsTuple) -> None:
                 f"{name} must be {num_edges} integers, one per edge; "
                 f"got shape {ends.shape} of {ends.dtype}."
             )
-        for edge in np.flatnonzero((ends < start) | (ends >= stop))[:1]:
+        if (outside := (ends < start) | (ends >= stop)).any():
+            edge = outside.argmax()
             raise InputError(
                 f"Edge {edge} names node {ends[edge]}, but its graph's nodes are "
                 f"{start[edge]} to {stop[edge] - 1}."

@@ -44,13 +44,14 @@ class Adjacency:
 
     Attributes:
         degrees: The row sums of A.
+        products: The shape of each `h` that has been propagated so far.
     """
 
     degrees: Float[Array, "nodes"]
     _edges: EdgeIndex
     _weights: Float[Array, "edges"]
     _probes: Iterator[tuple[Probe, ...]] | None = None
-    _products: list[jax.ShapeDtypeStruct] = dataclasses.field(default_factory=list)
+    products: list[jax.ShapeDtypeStruct] = dataclasses.field(default_factory=list)
 
     @classmethod
     def empty(cls, num_nodes: int) -> "Adjacency":
@@ -64,7 +65,7 @@ def propagate(adjacency: Adjacency, h: Float[Array, "nodes width"]) -> Float[Arr
 
     Each call gets probes of its own, so call it from plain Python, not from within `lax.scan`.
     """
-    adjacency._products.append(jax.ShapeDtypeStruct(h.shape, h.dtype))
+    adjacency.products.append(jax.ShapeDtypeStruct(h.shape, h.dtype))
     if adjacency._probes is None:
         return edge_sum(adjacency._edges, adjacency._weights, h)
     return _probed_product(adjacency._edges, adjacency._weights, next(adjacency._probes), h)

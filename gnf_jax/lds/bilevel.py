@@ -77,7 +77,7 @@ def algorithm(
         headroom: Multiplies the room for sampled edges. `fit` and `study` raise it when needed;
             inside `jit` or `vmap` they cannot.
     """
-    again = functools.partial(algorithm, **locals())
+    again = functools.partial(algorithm, **locals())  # first, while those are just the arguments
     if min(inner_steps, episode_patience, episode_steps, num_samples, headroom) < 1:
         raise InputError("LDS's step counts, sample count and headroom must all be at least 1.")
 

@@ -78,11 +78,11 @@ def hypergradient(
     def probes(rngs: Any, count: int, *leading: int) -> list[Any]:
         adjacency = Adjacency(degrees[0], edges, weights[0])
         jax.eval_shape(lambda: model.apply(params, problem.features, adjacency, rngs=rngs))
-        if not adjacency._products:
+        if not adjacency.products:
             raise InputError(
                 "The inner model never calls gj.lds.propagate, so the graph would get no gradient."
             )
-        zeros = [jnp.zeros((*leading, *h.shape), h.dtype) for h in adjacency._products]
+        zeros = [jnp.zeros((*leading, *h.shape), h.dtype) for h in adjacency.products]
         return [((zero, zero),) * count for zero in zeros]
 
     # An inner product is probed twice: in the inner loss, and in that loss's backward pass.
@@ -100,7 +100,7 @@ def hypergradient_rank(model: nn.Module, shape: tuple[int, int], inner_steps: in
     def widths(features: Array) -> list[Array]:
         adjacency = Adjacency.empty(len(features))
         model.init(jax.random.key(0), features, adjacency)
-        return [jnp.zeros(h.shape[1]) for h in adjacency._products]
+        return [jnp.zeros(h.shape[1]) for h in adjacency.products]
 
     products = jax.eval_shape(widths, jax.ShapeDtypeStruct(shape, jnp.float32))
     return (2 * inner_steps + 1) * sum(product.size for product in products) + 1

@@ -53,6 +53,13 @@ def test_a_loaded_model_gives_the_same_results(fitted, tmp_path):
     assert loaded.anomalies(graphs).equals(fitted.anomalies(graphs))
 
 
+def test_other_counts_and_sizes_compile_nothing(fitted, compilations):
+    fitted.sample(40), fitted.anomalies(collection(8, 1))
+    compilations.clear()
+    fitted.sample(3, size=6), fitted.anomalies(collection(3, 2))
+    assert not compilations
+
+
 def test_odd_graphs_stand_out_at_any_size(fitted):
     usual, odd = collection(40, 2), collection(40, 3)
     for graph in odd:

@@ -24,7 +24,7 @@ class JraphNetwork(nn.Module):
 BIJECTIONS = {
     "act norm": flows.ActNorm(),
     "mixing": flows.ChannelMixing(),
-    "mean scaling": flows.MeanScaling(),
+    "median scaling": flows.MedianScaling(),
     "additive": flows.AdditiveCoupling(gj.nn.GCN(3), half=1),
     "affine": flows.AffineCoupling(SMALL),
     "spline": flows.SplineCoupling(gj.nn.SAGE(3), num_bins=4, bound=1.5),
@@ -68,6 +68,17 @@ def test_vmap_over_parameters(float64, name):
     each = [randomize(start, seed) for seed in range(2)]
     stacked = jax.tree.map(lambda *parts: jnp.stack(parts), *each)
     assert_close(jax.jit(jax.vmap(apply))(stacked), jnp.stack([apply(params) for params in each]))
+
+
+@pytest.mark.parametrize("dense", [False, True])
+def test_median_scaling_scales_each_graphs_median(dense):
+    graphs = [random_graph(size, size, width=2) for size in (5, 0, 4, 1)]
+    params = {"params": {"log_scale": np.log([0.1, 3.0])}}
+    batch = gj.pad_batch(graphs, dense=dense)
+    moved = jax.jit(flows.MedianScaling().apply)(params, *batch)[0].nodes
+    for graph, rows in zip(graphs, np.split(moved, [5, 5, 9, 10]), strict=False):
+        if len(rows):
+            assert_close(np.median(rows, 0), np.median(graph.nodes, 0) * [0.1, 3], 1e-5)
 
 
 class Centring(nn.Module):

@@ -70,8 +70,17 @@ def test_the_bound_is_the_logarithm_of_an_unbiased_probability_in_any_node_order
     def bounds(keys, batch):
         return jax.lax.map(lambda key: MODEL.apply(params, key, *batch, method="bound"), keys)
 
-    draws = np.vstack(list(map(bounds, jax.random.split(KEY, (32, 150)), batches)))
-    assert np.exp(draws[:, :8]).mean(0).sum() == pytest.approx(1, abs=0.05)
+    def drawn(batches):
+        return np.vstack(list(map(bounds, jax.random.split(KEY, (32, 150)), batches)))
+
+    # The decoder is told a count of edges, and may miss it: sum over every count and every graph.
+    told = [
+        [b._replace(graph=b.graph._replace(n_edge=np.full(11, 2 * m, np.int32))) for b in batches]
+        for m in range(4)
+    ]
+    total = sum(np.exp(drawn(each)[:, :8]).mean(0).sum() for each in told)
+    assert total == pytest.approx(1, abs=0.05)
+    draws = drawn(batches)
     assert not draws[:, 8].any()  # the empty graph is certain, given its size
     distance = [[scipy.stats.ks_2samp(a, b).statistic for a in draws.T[:8]] for b in draws.T[:8]]
     edges = np.array([graph.n_edge[0] for graph in graphs[:8]])

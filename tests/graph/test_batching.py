@@ -42,6 +42,20 @@ def test_map_graphs_keeps_order_and_traces_once_per_bucket(graphs, dense):
     assert len(traces) == (3 if dense else 1)
 
 
+def test_calls_with_other_graphs_share_shapes_given_the_largest_size(graphs):
+    shapes = set()
+
+    def sizes(graph, layout):
+        shapes.add(tuple(map(np.shape, jax.tree.leaves((graph, layout)))))
+        return layout.slot_mask.sum(1)
+
+    for chosen in ([9], [15, 10, 12], [11] * 9):
+        some = [random_graph(i, size) for i, size in enumerate(chosen)]
+        assert gj.map_graphs(sizes, some, batch_size=4, dense=True, largest=16) == chosen
+    assert len(shapes) == 1
+    assert gj.map_graphs(sizes, graphs, dense=True, largest=16) == SIZES
+
+
 def test_mismatched_features_are_refused():
     with pytest.raises(gj.InputError, match="nodes do not match"):
         gj.pad_batch([random_graph(0, width=2), random_graph(1, width=3)])
