@@ -9,6 +9,7 @@ import json
 import platform
 
 BENCHMARKS = {
+    "all": "product:everything",
     "aggregation": "kernels:aggregation",
     "lds-step": "lds:step",
     "lds-accuracy": "lds:accuracy",

@@ -60,7 +60,7 @@ def _inverse() -> Row:
 
 def _hypergradient() -> Row:
     """The hypergradient on this device, against float64 on the CPU, for the same graphs."""
-    problem, key = lds.citation_problem(data.load("cora-sized")), jax.random.key(0)
+    problem, key = data.citation_problem(data.load("cora-sized")), jax.random.key(0)
     model, optimizer = gj.lds.GCN(7), optax.adam(0.02, eps_root=1e-10)
     state = jax.jit(gj.lds.paper_algorithm(7).init)(key, problem)
     sample_fn = jax.jit(gj.lds.sample_graphs, static_argnums=(3, 4))

@@ -3,8 +3,11 @@
 import os
 from pathlib import Path
 
+import networkx as nx
 import numpy as np
+import pandas as pd
 import scipy.sparse
+from sklearn.preprocessing import normalize
 
 import gnf_jax as gj
 from gnf_jax.data.records import NodeData
@@ -55,6 +58,34 @@ def generated(size: int, edges: int, width: int, words: int, classes: int) -> No
     train, valid, test = np.split(rng.permutation(size), [20 * classes, 20 * classes + 500])
     features = scipy.sparse.csr_array(entries, (size, width))
     return NodeData(features, labels, undirected(cited), train, valid, test)
+
+
+def clustered_table(size: int, labels: int, seed: int = 0) -> tuple[pd.DataFrame, np.ndarray]:
+    """Return a table whose first rows have a `label`, and every row's class.
+
+    Ten classes have three clusters each, in 8 dimensions that are mixed into 32 noisy columns.
+    """
+    rng = np.random.default_rng(seed)
+    centres, mixing = 1.5 * rng.normal(size=(30, 8)), rng.normal(size=(8, 32))
+    clusters = np.arange(size) % 30
+    hidden = centres[clusters] + rng.normal(size=(size, 8))
+    table = pd.DataFrame(hidden @ mixing + rng.normal(size=(size, 32))).add_prefix("x").round(3)
+    table["label"] = pd.Series(clusters[:labels] % 10, dtype="Int64")
+    return table, clusters % 10
+
+
+def geometric_graphs(count: int, size: int) -> list[nx.Graph]:
+    """Return random geometric graphs of 80 to 100% of `size` nodes, of mean degree near 6."""
+    sizes = np.linspace(0.8 * size, size, count).round().astype(int).tolist()
+    return [nx.random_geometric_graph(n, (2.1 / n) ** 0.5, seed=i) for i, n in enumerate(sizes)]
+
+
+def citation_problem(rows: NodeData) -> gj.lds.Problem:
+    outer, stopping = np.split(rows.valid, 2)
+    features = normalize(rows.features, "l1")
+    return gj.lds.make_problem(
+        features, rows.labels, rows.graph, inner=rows.train, outer=outer, stopping=stopping
+    )
 
 
 def _amazon_photo() -> NodeData:

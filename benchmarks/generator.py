@@ -24,6 +24,9 @@ NUM_SAMPLES = 1024
 def quality() -> Cases:
     for name in SMALL + LARGE:
         yield f"default on {name.replace('/', ' ')}", functools.partial(_measure, name)
+    for seed in (1, 2):
+        case = f"seed {seed} on {SMALL[0].replace('/', ' ')}"
+        yield case, functools.partial(_measure, SMALL[0], "--seed", seed)
     yield "default on MUTAG", _labels
     for variant, options in {
         "gaussian": ["--flow-steps", 0],

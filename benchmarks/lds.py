@@ -8,14 +8,12 @@ import tempfile
 from pathlib import Path
 
 import jax
-import numpy as np
-from sklearn.preprocessing import normalize
 
 import gnf_jax as gj
 from benchmarks import data
 from benchmarks.dense_lds import dense_step
-from benchmarks.timing import Cases, Row, metrics, race, run_command
-from gnf_jax.data.records import NodeData
+from benchmarks.timing import Cases, Row, matmul_floor_ms, metrics, race, run_command
+from gnf_jax.lds.hypergradient import hypergradient_rank
 
 _STEPS = 500
 
@@ -29,23 +27,17 @@ def accuracy() -> Cases:
         yield f"cora seed {seed}", functools.partial(_label, "cora", seed)
 
 
-def citation_problem(rows: NodeData) -> gj.lds.Problem:
-    outer, stopping = np.split(rows.valid, 2)
-    features = normalize(rows.features, "l1")
-    return gj.lds.make_problem(
-        features, rows.labels, rows.graph, inner=rows.train, outer=outer, stopping=stopping
-    )
-
-
 def time_step(name: str, with_yardstick: bool = False) -> Row:
     """Time real training by `gj.fit`: sampling, the update, restarts and scoring included."""
     rows = data.load(name)
-    problem, classes = citation_problem(rows), int(rows.labels.max()) + 1
+    problem, classes = data.citation_problem(rows), int(rows.labels.max()) + 1
     result = gj.fit(gj.lds.paper_algorithm(classes), problem, jax.random.key(0), steps=_STEPS)
     ours = result.train_seconds / int(result.steps)
     dense = race({"dense": dense_step(problem, rows.graph, classes)})["dense"]
     row = {"step_ms": 1e3 * ours, "compile_seconds": result.compile_seconds}
     row |= {"dense_ms": 1e3 * dense, "speedup_over_dense": dense / ours}
+    rank = hypergradient_rank(gj.lds.GCN(classes), rows.features.shape)
+    row["matmul_floor_ms"] = matmul_floor_ms(2 * problem.pairs.owned.size * 2 * rank)
     # The project's reference script, if it lies beside the data.
     script = Path(os.environ.get("GNF_JAX_DATA", ".")).resolve().parent / "baselines/lds_dense.py"
     if with_yardstick and script.exists():

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 import gnf_jax as gj
+from benchmarks.data import clustered_table
 from benchmarks.tasks import SMALL, make_task, seeds
 from benchmarks.timing import Cases, Row, metrics, run_command, saved_rows
 from gnf_jax.estimators.labelling.labels import deal
@@ -84,16 +85,10 @@ def _by_seed(benchmark: str, name: str) -> pd.DataFrame:
 
 
 def _label_generated(size: int, labels: int) -> Row:
-    """Ten classes of three clusters each, in 8 dimensions that are mixed into 32 noisy columns."""
-    rng = np.random.default_rng(0)
-    centres, mixing = 1.5 * rng.normal(size=(30, 8)), rng.normal(size=(8, 32))
-    clusters = np.arange(size) % 30
-    hidden = centres[clusters] + rng.normal(size=(size, 8))
-    table = pd.DataFrame(hidden @ mixing + rng.normal(size=(size, 32))).add_prefix("x").round(3)
-    table["label"] = pd.Series(clusters[:labels] % 10, dtype="Int64")
+    table, classes = clustered_table(size, labels)
     with tempfile.TemporaryDirectory() as folder:
         table.to_csv(Path(folder) / "table.csv", index=False)
-        return _label(Path(folder) / "table.csv", truth=(clusters % 10)[labels:])
+        return _label(Path(folder) / "table.csv", truth=classes[labels:])
 
 
 def _label(data: str | Path, truth: np.ndarray | None = None) -> Row:

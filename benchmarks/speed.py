@@ -10,7 +10,7 @@ import optax
 
 import gnf_jax as gj
 from benchmarks import data
-from benchmarks.timing import Cases, Row, race, timed
+from benchmarks.timing import Cases, Row, matmul_floor_ms, race, timed
 from gnf_jax.data.records import NodeData
 
 NUM_STEPS, WIDTH, HEADS = 16, 128, 4
@@ -47,8 +47,17 @@ def time_step(layer: str, name: str) -> Row:
         contenders["ours_plain_autodiff"] = _trainer(model.clone(reversible=False), graph, rows)[1]
     times = race(contenders, rounds=3 if layer == "sage" else 1)
     row = {f"{key}_ms": 1e3 * value / _chunk() for key, value in times.items()}
+    row["matmul_floor_ms"] = matmul_floor_ms(_flops(params["params"], len(graph.nodes)))
     compile_seconds = first_call - times["ours"]
     return {**row, "speedup": times["pyg"] / times["ours"], "compile_seconds": compile_seconds}
+
+
+def _flops(params: Any, nodes: int) -> int:
+    """Count a step's dense products: forward, rebuilt in the stack, and up to two backward."""
+    passes = {"encoder": 2, "stack": 4, "head": 3}
+    weights = jax.tree.leaves_with_path(params)
+    kernels = [passes[path[0].key] * x.size for path, x in weights if path[-1].key == "kernel"]
+    return 2 * nodes * sum(kernels)
 
 
 def _chunk() -> int:

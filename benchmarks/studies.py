@@ -9,7 +9,6 @@ from sklearn.preprocessing import scale
 
 import gnf_jax as gj
 from benchmarks import data
-from benchmarks.lds import citation_problem
 from benchmarks.timing import Cases, Row, timed
 
 TRIALS = gj.training.grid(
@@ -25,7 +24,7 @@ def against_loops() -> Cases:
 def compare(name: str, steps: int, separately: bool = False) -> Row:
     """Wall time of each way, compilation included."""
     rows = data.load(name)
-    problem = citation_problem(rows) if rows.graph is not None else _table_problem(rows)
+    problem = data.citation_problem(rows) if rows.graph is not None else _table_problem(rows)
     algorithm_fn = functools.partial(gj.lds.paper_algorithm, int(rows.labels.max()) + 1)
     key = jax.random.key(0)
 

@@ -36,6 +36,14 @@ def race(contenders: dict[str, Callable[[], Any]], rounds: int = 5, seconds: flo
     return {name: statistics.median(values) for name, values in times.items()}
 
 
+def matmul_floor_ms(flops: float) -> float:
+    """Return how long this much arithmetic takes at the speed of one large float32 product."""
+    square, product_fn = jax.numpy.ones((2048, 2048)), jax.jit(lambda x: x @ x)
+    with jax.default_matmul_precision("highest"):
+        seconds = race({"product": lambda: product_fn(square)}, rounds=2)["product"]
+    return 1e3 * seconds * flops / (2 * len(square) ** 3)
+
+
 def run_command(*arguments: Any, cache: str = "") -> Row:
     """Run `gnf-jax`, and return its wall time and peak memory. Without a cache, it compiles."""
     start = time.perf_counter()
@@ -45,8 +53,12 @@ def run_command(*arguments: Any, cache: str = "") -> Row:
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise RuntimeError(f"{command} failed")
-    unit = 1 if sys.platform == "darwin" else 1024
-    return {"seconds": time.perf_counter() - start, "peak_gb": usage.ru_maxrss * unit / 1e9}
+    return {"seconds": time.perf_counter() - start, "peak_gb": gigabytes(usage)}
+
+
+def gigabytes(usage: Any) -> float:
+    """Return the peak memory in a process's resource usage."""
+    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
 
 
 def results_folder(benchmark: str) -> Path:
