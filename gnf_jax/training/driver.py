@@ -125,16 +125,19 @@ class Driver:
         interrupted = interrupted or pressed.is_set()
         return Outcome(run, history, compile_seconds, notes["train_seconds"], interrupted)
 
-    def _identity(self, run: Run) -> dict[str, Any]:
-        # An algorithm is closures, which cannot be compared; the program they lower to can.
+    def fingerprint(self, run: Run) -> str:
+        """Hash the program that the algorithm lowers to, since its closures cannot be compared."""
         program = self.chunk_fn(0).lower(*self.arguments(run, 0)).as_text()
         program += self.start_fn.lower(self.key, self.data).as_text()
+        return hashlib.sha256(program.encode()).hexdigest()[:16]
+
+    def _identity(self, run: Run) -> dict[str, Any]:
         return {
             **vars(self.schedule),
             "the data": digest(self.data),
             "the key or hyperparameters": digest(self.key),
             "the JAX version": jax.__version__,
-            "the model or optimiser": hashlib.sha256(program.encode()).hexdigest()[:16],
+            "the model or optimiser": self.fingerprint(run),
         }
 
 

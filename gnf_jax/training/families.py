@@ -52,6 +52,11 @@ def families(
         first = None
 
 
+@functools.lru_cache(maxsize=16)
+def _memory(*key: Any) -> dict[int, "Family"]:
+    return {}
+
+
 class Family:
     """Trials that share a compilation: the same `fixed` options, and any `traced` ones."""
 
@@ -59,16 +64,12 @@ class Family:
         self, algorithm_fn: Callable[..., Algorithm], trial: Trial, traced: list[str], mesh: Any
     ) -> None:
         fixed = {k: v for k, v in trial.items() if k not in [*traced, "seed"]}
-        self.traced, self.mesh = traced, mesh
+        self.algorithm_fn, self.traced, self.mesh = algorithm_fn, traced, mesh
+        self.spread = 1 if mesh is None else mesh.size
         self.build = functools.partial(algorithm_fn, **fixed)
         self.example = self.build(**{name: trial[name] for name in traced})
         self.start_fn = jax.jit(self._mapped(self._start, (0, None)))
         self.chunk_fn = functools.cache(self._chunk_fn)
-
-    def inputs(self, trials: list[Trial]) -> Any:
-        keys = jax.vmap(jax.random.key)(np.array([trial["seed"] for trial in trials]))
-        values = {name: np.array([trial[name] for trial in trials], float) for name in self.traced}
-        return devices.place((keys, values), self.mesh, split=True)
 
     def trace(self, trial: Trial, data: Any) -> None:
         """Trace one trial's `init` and `step`, raising whatever they raise."""
@@ -80,19 +81,34 @@ class Family:
         values = {name: float(trial[name]) for name in self.traced}
         jax.eval_shape(first_step, jax.random.key(0), values, data)
 
+    def recalled(self, trial: Trial, data: Any, schedule: Schedule) -> "Family":
+        """Return an earlier study's family in place of this one, to reuse its compilation.
+
+        The same function is not enough, since it may read a variable that has changed since.
+        """
+        driver = self.driver([trial] * self.spread, data, schedule)
+        program = driver.fingerprint(self.start_fn.eval_shape(driver.key, data))
+        options = repr(self.build.keywords), *self.traced
+        return _memory(id(self.algorithm_fn), options, self.mesh, program).setdefault(0, self)
+
+    def driver(self, trials: list[Trial], data: Any, schedule: Schedule) -> Driver:
+        keys = jax.vmap(jax.random.key)(np.array([trial["seed"] for trial in trials]))
+        values = {name: np.array([trial[name] for trial in trials], float) for name in self.traced}
+        inputs = devices.place((keys, values), self.mesh, split=True)
+        return Driver(self.start_fn, self.chunk_fn, inputs, data, schedule, self.mesh, split=True)
+
     def plan(self, trials: list[Trial], data: Any, schedule: Schedule) -> tuple[int, int]:
         """Compile, and return how many trials a device batches, and how many such groups fit."""
-        spread = 1 if self.mesh is None else self.mesh.size
+        one_each, spread = self.driver(trials[:1] * self.spread, data, schedule), self.spread
         needed, budget = -(-len(trials) // spread), devices.memory_bytes() // 2
-        shapes = self.start_fn.eval_shape(self.inputs(trials[:1] * spread), data)
+        shapes = self.start_fn.eval_shape(one_each.key, data)
         state_bytes = sum(x.size * x.dtype.itemsize for x in jax.tree.leaves(shapes)) // spread
         size = budget // state_bytes if vmap_pays() else 1
         while True:
             groups = -(-needed // max(size, 1))
             size = -(-needed // groups)  # evened out, so that little of the last group is filler
-            inputs = self.inputs(trials[:1] * size * spread)
-            driver = Driver(self.start_fn, self.chunk_fn, inputs, data, schedule, self.mesh)
-            arguments = driver.arguments(self.start_fn(inputs, data), 0)
+            driver = self.driver(trials[:1] * size * spread, data, schedule)
+            arguments = driver.arguments(self.start_fn(driver.key, data), 0)
             memory = self.chunk_fn(0).lower(*arguments).compile().memory_analysis()
             used = memory.temp_size_in_bytes + memory.argument_size_in_bytes
             if used <= budget or size == 1:

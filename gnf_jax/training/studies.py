@@ -17,7 +17,7 @@ from gnf_jax.errors import InputError
 from gnf_jax.training import devices
 from gnf_jax.training.algorithm import Algorithm
 from gnf_jax.training.checkpoints import Checkpoints
-from gnf_jax.training.driver import Driver, History, Interrupted
+from gnf_jax.training.driver import History, Interrupted
 from gnf_jax.training.families import Family, families, vmap_pays
 from gnf_jax.training.loop import check_inputs
 from gnf_jax.training.progress import show_progress
@@ -65,7 +65,8 @@ def study(
 
     A trial equals `fit(algorithm_fn(**options), data, jax.random.key(seed), ...)`. Seeds and
     floats are traced. Other options, and floats that turn out to decide a shape, get one
-    compilation per value. Without a score, trials rank by their lowest recorded loss.
+    compilation per value; a later study of the same function and shapes reuses them. Without a
+    score, trials rank by their lowest recorded loss.
 
     Args:
         algorithm_fn: Builds the algorithm from a trial's options, "seed" aside.
@@ -92,10 +93,9 @@ def study(
 
     def run_group(family: Family, size: int, group: list[int]) -> tuple[Run, History]:
         # Repeats fill the last group, so that it needs no compilation of its own.
-        inputs = family.inputs([trials[i] for i in np.resize(group, size)])
-        driver = Driver(family.start_fn, family.chunk_fn, inputs, data, schedule, mesh, split=True)
+        driver = family.driver([trials[i] for i in np.resize(group, size)], data, schedule)
         outcome = driver.drive(
-            *driver.warm_up(family.start_fn(inputs, data)),
+            *driver.warm_up(family.start_fn(driver.key, data)),
             store and store.within(f"trial-{group[0]}"),
             show=lambda step, _: report(group, step),
         )
@@ -112,8 +112,9 @@ def study(
         for family, members in families(algorithm_fn, trials, data, mesh):
             check_inputs(family.example, data, schedule)
             own = [trials[i] for i in members]
+            family = family.recalled(own[0], data, schedule)
             size, room = (group_size, 1) if group_size else family.plan(own, data, schedule)
-            size *= 1 if mesh is None else mesh.size
+            size *= family.spread
             groups = [members[i : i + size] for i in range(0, len(members), size)]
             # Hosts must stay in step, and only the main thread can save on Ctrl-C.
             serial = vmap_pays() or mesh is not None or store is not None

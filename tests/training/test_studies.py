@@ -62,6 +62,22 @@ def test_only_shapes_cost_a_compilation(widths):
     assert traces([0.1]) == traces([0.1, 0.2, 0.3])
 
 
+def test_a_second_study_compiles_only_if_its_program_changed(compilations):
+    def scores(*rates):
+        return gj.study(noisy, TARGETS, {"rate": rates}, steps=5).table.score.tolist()
+
+    def noisy(rate):
+        return bowl(rate, noise=noise)
+
+    noise = 0.01
+    first = scores(0.1, 0.2)
+    compilations.clear()
+    assert scores(0.2, 0.1) == first[::-1]
+    assert not compilations
+    noise = 1.0
+    assert scores(0.1, 0.2) != first
+
+
 def test_batched_groups_shrink_to_fit_memory(monkeypatch):
     trials = gj.training.grid(rate=[0.1, 0.2, 0.3, 0.4], width=1000, seed=0)
     monkeypatch.setattr(families, "vmap_pays", lambda: True)
