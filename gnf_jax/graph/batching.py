@@ -146,8 +146,9 @@ def _plan(
 def _dense_buckets(largest: int) -> np.ndarray:
     """Return the bucket of each size up to the largest.
 
-    A bucket spans a factor of two, and of √2 where padding costs more than compiling.
+    A bucket spans a factor of two, and of √2 where padding costs more than compiling. Among the
+    smallest graphs it costs next to nothing.
     """
-    nodes = np.maximum(np.arange(largest + 1), 8)
+    nodes = np.maximum(np.arange(largest + 1), 16)
     scale = np.log2(nodes * np.maximum(nodes / 128, 1))
     return (scale[-1] - scale).astype(int)

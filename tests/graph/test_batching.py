@@ -39,7 +39,7 @@ def test_map_graphs_keeps_order_and_traces_once_per_bucket(graphs, dense):
     outputs = gj.map_graphs(doubled, graphs, per="node", batch_size=4, dense=dense)
     for output, graph in zip(outputs, graphs, strict=True):
         np.testing.assert_array_equal(output, 2 * graph.nodes)
-    assert len(traces) == (3 if dense else 1)
+    assert len(traces) == (2 if dense else 1)
 
 
 def test_calls_with_other_graphs_share_shapes_given_the_largest_size(graphs):
