@@ -78,7 +78,7 @@ class Joint(Recipe):
         """Larger graphs get more depth, rounds and steps, until their cost forbids it."""
         size = np.sqrt(np.mean(np.square(sizes, dtype=float)))
         if size <= 24:
-            return Settings(20_000, batch_size=8, num_layers=2, num_rounds=24)
+            return Settings(12_000, batch_size=8, num_layers=2, num_rounds=24)
         if size <= 48:
             return Settings(30_000, batch_size=8, num_layers=4, num_rounds=48)
         if size <= 96:
@@ -175,7 +175,9 @@ RECIPES: dict[str, type[Joint | TwoStage]] = {"default": Joint, "paper": TwoStag
 # One algorithm object per model, so that a second fit reuses the first's compilation.
 @functools.lru_cache(maxsize=8)
 def _joint_algorithm(model: generation.GraphVAE, steps: int) -> Algorithm:
-    return generation.vae_algorithm(model, cosine_muon(5e-3, steps), warmup_steps=steps * 3 // 10)
+    # A heavy KL weight, while the learning rate is high, can drive young latents out of use.
+    warmup = min(steps // 2, 30_000)
+    return generation.vae_algorithm(model, cosine_muon(5e-3, steps), warmup_steps=warmup)
 
 
 def _batches(graphs: Graphs, batch_size: int, scoring: bool = False) -> Batches:
