@@ -1,8 +1,13 @@
 """`gnf-jax demo`."""
 
+import tempfile
+from pathlib import Path
+
 
 def demo(seed: int = 0, generator_steps: int = 4000) -> None:
-    """Run both methods on built-in data, in about two minutes. Nothing is downloaded or written.
+    """Run both methods on built-in data, in about two minutes, and write a report on each.
+
+    Nothing is downloaded, and the reports go to a new temporary folder.
 
     Args:
         seed: Decides all randomness.
@@ -15,6 +20,7 @@ def demo(seed: int = 0, generator_steps: int = 4000) -> None:
     from gnf_jax.data.synthetic import community_graphs
     from gnf_jax.estimators import GraphGenerator, LDSClassifier
     from gnf_jax.estimators.common import check_seed
+    from gnf_jax.estimators.review import review
 
     check_seed(seed)
     print(
@@ -42,3 +48,9 @@ def demo(seed: int = 0, generator_steps: int = 4000) -> None:
         measures = nx.number_of_edges, nx.average_clustering, nx.is_connected, modularity
         edges, clustering, connected, split = (np.mean(list(map(fn, graphs))) for fn in measures)
         print(f"   {name:8}{edges:8.1f}{clustering:12.2f}{connected:11.0%}{split:20.2f}")
+
+    print("\nOpen these reports in a browser:")
+    folder = Path(tempfile.mkdtemp(prefix="gnf-jax-demo-"))
+    for name, page in (("wines", classifier.to_html()), ("graphs", review(generator, real)[1])):
+        (folder / f"{name}.html").write_text(page, encoding="utf-8")
+        print(f"   {folder / name}.html")

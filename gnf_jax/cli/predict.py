@@ -4,6 +4,8 @@ import warnings
 from pathlib import Path
 from typing import Literal
 
+import tyro
+
 from gnf_jax.cli.runs import check_new_csv, load_model
 
 
@@ -14,7 +16,7 @@ def predict(
     out: Path,
     id: str | None = None,
     decimal: Literal[".", ","] | None = None,
-    day_first: bool | None = None,
+    day_first: tyro.conf.DisallowNone[bool | None] = None,
     encoding: str | None = None,
 ) -> None:
     """Label a new table's rows with a model from `label`, without training again.

@@ -55,7 +55,7 @@ def _day_comes_first(
     if len(unsure):
         raise InputError(
             f"{unsure.iloc[0]!r} could have the day or the month first; "
-            "say which with --day-first True or False (day_first= in Python)"
+            "say which with --day-first or --no-day-first (day_first= in Python)"
         )
     return True
 

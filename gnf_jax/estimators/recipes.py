@@ -28,7 +28,6 @@ Graphs = list[GraphsTuple]
 # graphs to this many nodes, to steady the score; but not past so many pairs of nodes.
 _BATCHED_GRAPHS, _SCORED_NODES, _STORED_PAIRS = 1000, 4096, 50_000_000
 _NUM_SCORES = 30
-_BOUND_DRAWS = 4
 
 
 class Settings(NamedTuple):
@@ -117,8 +116,9 @@ class Joint(Recipe):
 
     def bounds(self, params: Any, key: PRNGKeyArray, graphs: Graphs) -> np.ndarray:
         """Average the probability over a few draws, which tightens the bound."""
-        draws = self._each(self.model, "bound", params, key, _prepared(key, graphs) * _BOUND_DRAWS)
-        return logsumexp(np.array(draws, float).reshape(_BOUND_DRAWS, -1), 0, b=1 / _BOUND_DRAWS)
+        count = 4 if self.largest <= 128 else 1  # a large graph gains little per node
+        draws = self._each(self.model, "bound", params, key, _prepared(key, graphs) * count)
+        return logsumexp(np.array(draws, float).reshape(count, -1), 0, b=1 / count)
 
 
 class TwoStage(Recipe):

@@ -33,7 +33,7 @@ class SetFlow(GraphFlow):
     """A `GraphFlow` whose steps can also constrain the median of a set."""
 
     def bijections(self) -> Sequence[Bijection]:
-        return [MedianScaling(parent=None), *super().bijections()]
+        return [*super().bijections(), MedianScaling(parent=None)]
 
 
 class GraphVAE(nn.Module):
@@ -184,7 +184,9 @@ def vae_algorithm(
         drop = jax.random.bernoulli(class_key, _CLASS_DROPOUT, graph.globals.shape)
         graph = graph._replace(globals=jnp.where(drop, -1, graph.globals))
         cross_entropy, divergence = model.apply(params, model_key, graph, layout)
-        return (cross_entropy + weight * divergence).sum(), layout.node_mask.sum()
+        # The value has the final weight throughout, so that the warm-up does not look like decline.
+        divergence = weight * divergence + jax.lax.stop_gradient((kl_weight - weight) * divergence)
+        return (cross_entropy + divergence).sum(), layout.node_mask.sum()
 
     return descent(
         lambda key, batch: model.init(key, key, *batch),

@@ -72,11 +72,15 @@ def test_the_papers_generator_fits_and_samples(tmp_path):
     assert [set(g.edges) for g in gj.read_graphs("samples.g6")] == [set(g.edges) for g in expected]
 
 
-def test_demo_runs_both_methods(capsys):
+def test_demo_runs_both_methods(capsys, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     main(["demo", "--generator-steps", "6"])
     output = capsys.readouterr().out
     assert "labelled correctly" in output
     assert "sampled" in output
+    pages = list(tmp_path.glob("gnf-jax-demo-*/*.html"))
+    assert len(pages) == 2
+    assert all(str(page) in output and "<img" in page.read_text("utf-8") for page in pages)
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import networkx as nx
@@ -152,3 +153,18 @@ def test_predict_remembers_how_the_first_file_was_read(cells, options):
     main(f"label old.csv {options} --verdict no --out run".split())
     main(["predict", "run", "new.csv", "--out", "labels.csv"])
     assert results("labels.csv").label.tolist() == ["a", "b", "c"]
+
+
+def test_the_advice_on_ambiguous_dates_can_be_followed(capsys):
+    TABLE.assign(day=[f"0{1 + i % 3}/0{4 + i % 5}/2024" for i in range(60)]).to_csv(
+        "dates.csv", index=False
+    )
+    with pytest.raises(SystemExit):
+        main(["inspect", "dates.csv", "--target", "kind"])
+    options = re.findall(r"--[a-z-]*day-first", capsys.readouterr().err)
+    assert len(options) == 2
+    for option in options:
+        main(["inspect", "dates.csv", "--target", "kind", option])
+        with pytest.raises(SystemExit):
+            main(["predict", ".", "dates.csv", "--out", "new.csv", option])
+        assert "not a saved model" in capsys.readouterr().err
