@@ -77,7 +77,7 @@ class Joint(Recipe):
         """Larger graphs get more depth, rounds and steps, until their cost forbids it."""
         size = np.sqrt(np.mean(np.square(sizes, dtype=float)))
         if size <= 24:
-            return Settings(12_000, batch_size=8, num_layers=2, num_rounds=24)
+            return Settings(20_000, batch_size=8, num_layers=2, num_rounds=24)
         if size <= 48:
             return Settings(30_000, batch_size=8, num_layers=4, num_rounds=48)
         if size <= 96:

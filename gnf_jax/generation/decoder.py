@@ -113,11 +113,12 @@ def _to_connect(
 ) -> Array:
     """Return the change in log-odds from knowing that the graph will be connected.
 
-    A component that expects E more edges to others gets at least one, which divides their chances
-    by 1 - exp(-E). The other pairs share the edges that are not needed for joining.
+    A component needs an edge to another. That divides such a pair's odds by 1 - exp(-E), the chance
+    of an edge among its rivals, which expect E. Other pairs share the edges not needed for joining.
     """
     leaving = joined @ (guesses * (1 - joined)).sum(-1, keepdims=True)
-    joining = -jax.nn.log1mexp(jnp.minimum(*queries.ends(leaving))[..., 0] + 1e-5)
+    rivals = jnp.minimum(*queries.ends(leaving))[..., 0] - queries.read(guesses)
+    joining = -jax.nn.log1mexp(jnp.maximum(rivals, 0) + 1e-5)
     components = (known.real / joined.sum(-1)).sum(-1, keepdims=True)
     spare = jnp.maximum(missing[:, 0] + 1 - components, 0)
     return jnp.where(

@@ -156,9 +156,8 @@ def test_predict_remembers_how_the_first_file_was_read(cells, options):
 
 
 def test_the_advice_on_ambiguous_dates_can_be_followed(capsys):
-    TABLE.assign(day=[f"0{1 + i % 3}/0{4 + i % 5}/2024" for i in range(60)]).to_csv(
-        "dates.csv", index=False
-    )
+    days = [f"0{1 + i % 3}/0{4 + i % 5}/2024" for i in range(60)]
+    TABLE[["size", "kind"]].assign(day=days).to_csv("dates.csv", index=False)
     with pytest.raises(SystemExit):
         main(["inspect", "dates.csv", "--target", "kind"])
     options = re.findall(r"--[a-z-]*day-first", capsys.readouterr().err)
