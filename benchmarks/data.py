@@ -77,7 +77,8 @@ def clustered_table(size: int, labels: int, seed: int = 0) -> tuple[pd.DataFrame
 def geometric_graphs(count: int, size: int) -> list[nx.Graph]:
     """Return random geometric graphs of 80 to 100% of `size` nodes, of mean degree near 6."""
     sizes = np.linspace(0.8 * size, size, count).round().astype(int).tolist()
-    return [nx.random_geometric_graph(n, (2.1 / n) ** 0.5, seed=i) for i, n in enumerate(sizes)]
+    placed = (nx.random_geometric_graph(n, (2.1 / n) ** 0.5, seed=i) for i, n in enumerate(sizes))
+    return [nx.from_dict_of_lists(nx.to_dict_of_lists(graph)) for graph in placed]
 
 
 def citation_problem(rows: NodeData) -> gj.lds.Problem:
