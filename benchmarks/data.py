@@ -7,6 +7,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import scipy.sparse
+from scipy.spatial.distance import pdist, squareform
 from sklearn.preprocessing import normalize
 
 import gnf_jax as gj
@@ -77,8 +78,9 @@ def clustered_table(size: int, labels: int, seed: int = 0) -> tuple[pd.DataFrame
 def geometric_graphs(count: int, size: int) -> list[nx.Graph]:
     """Return random geometric graphs of 80 to 100% of `size` nodes, of mean degree near 6."""
     sizes = np.linspace(0.8 * size, size, count).round().astype(int).tolist()
-    placed = (nx.random_geometric_graph(n, (2.1 / n) ** 0.5, seed=i) for i, n in enumerate(sizes))
-    return [nx.from_dict_of_lists(nx.to_dict_of_lists(graph)) for graph in placed]
+    points = (np.random.default_rng(i).random((size, 2)) for i, size in enumerate(sizes))
+    near = (squareform(pdist(x) < (2.1 / len(x)) ** 0.5) for x in points)
+    return [nx.from_numpy_array(matrix, edge_attr=None) for matrix in near]
 
 
 def citation_problem(rows: NodeData) -> gj.lds.Problem:

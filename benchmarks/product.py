@@ -161,6 +161,7 @@ def _storage(model: Any) -> Stages:
 
 
 def _fit_fn(algorithm: gj.training.Algorithm, examples: Any) -> Callable[[int], Any]:
+    """Remember each seed's state, so that later stages use it without training again."""
     return functools.cache(
         lambda seed: gj.fit(algorithm, examples, jax.random.key(seed), steps=STEPS).state
     )

@@ -23,11 +23,11 @@ from gnf_jax.estimators.labelling.extension import Extension
 from gnf_jax.estimators.labelling.joining import join_graph, symmetric
 from gnf_jax.estimators.labelling.labels import (
     check_alignment,
+    check_divisible,
     encode_labels,
     known_labels,
     labelled_rows,
     same_label,
-    split_labels,
 )
 from gnf_jax.estimators.storage import Saved, write_model
 from gnf_jax.graph import knn_graph
@@ -142,8 +142,8 @@ class LDSClassifier(Exports, ClassifierMixin, BaseEstimator):
         if len(labels) != size:
             raise InputError(f"X has {size} rows, but y has {len(labels)}.")
         validation = None if validation is None else labelled_rows(validation, labels)
-        if self.preset == "paper":
-            split_labels(labels, validation, np.random.default_rng(0))  # refuses too few, early
+        if self.preset == "paper" and validation is None:
+            check_divisible(labels)
         joined = None if graph is None else join_graph(graph, size, index)
         given = None if joined is None else symmetric(joined)
         needed = self._check_memory(features, labels, given)

@@ -86,6 +86,14 @@ class GraphGenerator(BaseEstimator):
         self.random_state = random_state
         self.verbose = verbose
 
+    @property
+    def settings_(self) -> Settings:
+        return self._recipe.settings
+
+    @property
+    def vocabulary_(self) -> Vocabulary:
+        return self._recipe.vocabulary
+
     def fit(self, graphs: Any, *, checkpoints: str | Path | None = None, mesh: Any = None) -> Self:
         """Train on networkx graphs, `GraphsTuple`s, PyG `Data` or adjacency matrices.
 
@@ -103,8 +111,7 @@ class GraphGenerator(BaseEstimator):
         settings, joint = self._settings_for(sizes), self.preset == "default"
         vocabulary = Vocabulary.of(graphs) if self.labels and joint else Vocabulary()
         coded = [vocabulary.encode(graph) for graph in graphs]
-        rng = np.random.default_rng(self.random_state)
-        held_out, seen = _hold_out(sizes, rng)
+        held_out, seen = _hold_out(sizes)
         runner = Runner(self.random_state, self.verbose, checkpoints_for(self, checkpoints))
         keys = list(jax.random.split(jax.random.key(self.random_state), 3))
         common = {"patience": _PATIENCE if joint and self.steps is None else None, "mesh": mesh}
@@ -117,7 +124,7 @@ class GraphGenerator(BaseEstimator):
         recipe = RECIPES[self.preset](settings, vocabulary, int(sizes.max()))
         parts = ([coded[i] for i in part] for part in (seen, held_out))
         self.params_ = jax.device_get(recipe.train(fit_fn, keys.pop(0), *parts))
-        self._recipe, self.settings_, self.vocabulary_ = recipe, settings, vocabulary
+        self._recipe = recipe
         self.sizes_, self.held_out_ = sizes, np.sort(held_out)
         self._classes = np.concatenate([graph.globals for graph in coded])
         self._calibration = self._calibrate(coded, held_out, seen) if joint else None
@@ -233,14 +240,13 @@ class GraphGenerator(BaseEstimator):
     @classmethod
     def restore(cls, saved: Saved) -> Self:
         self, attributes, arrays = cls(**saved.settings), saved.attributes, saved.arrays
-        self.settings_, self.report_ = Settings(**attributes["settings"]), attributes["report"]
-        self.vocabulary_, self.params_ = Vocabulary(**attributes["vocabulary"]), arrays["params"]
+        self.report_, self.params_ = attributes["report"], arrays["params"]
         self.sizes_, self.held_out_ = arrays["sizes"], arrays["held_out"]
         self._classes = arrays["classes"]
         joint = "calibration" in arrays
         self._calibration = Calibration(**arrays["calibration"]) if joint else None
-        recipe = Joint if joint else TwoStage
-        self._recipe = recipe(self.settings_, self.vocabulary_, int(self.sizes_.max()))
+        parts = Settings(**attributes["settings"]), Vocabulary(**attributes["vocabulary"])
+        self._recipe = (Joint if joint else TwoStage)(*parts, int(self.sizes_.max()))
         return self
 
     def _settings_for(self, sizes: np.ndarray) -> Settings:
@@ -277,8 +283,11 @@ class GraphGenerator(BaseEstimator):
         return Calibration(self.sizes_[chosen], bounds, np.isin(chosen, held_out))
 
 
-def _hold_out(sizes: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
-    """Return the positions of a random tenth of the graphs, and of the rest."""
-    order = rng.permutation(len(sizes))
+def _hold_out(sizes: np.ndarray) -> list[np.ndarray]:
+    """Return the positions of a scattered tenth of the graphs, and of the rest.
+
+    Every seed gets the same tenth, so that runs can be compared, and share a compilation.
+    """
+    order = np.random.default_rng(0).permutation(len(sizes))
     order = order[np.argsort(sizes[order] == 0, stable=True)]  # an empty graph has no score
     return np.split(order, [min(-(-len(order) // 10), _MOST_HELD_OUT)])

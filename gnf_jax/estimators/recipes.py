@@ -14,6 +14,7 @@ from jraph import GraphsTuple
 from scipy.special import logsumexp
 
 from gnf_jax import generation
+from gnf_jax._apply import compiled_apply
 from gnf_jax.errors import InputError, TrainingError
 from gnf_jax.estimators.common import FitFn
 from gnf_jax.estimators.structures import Vocabulary
@@ -60,7 +61,8 @@ class Recipe:
         numbers, params = itertools.count(), jax.device_put(params)
 
         def batch_fn(*batch: Any) -> Any:
-            return _apply(module, method, params, jax.random.fold_in(key, next(numbers)), *batch)
+            batch_key = jax.random.fold_in(key, next(numbers))
+            return compiled_apply(module, method, params, batch_key, *batch)
 
         options |= {"dense": True, "batch_size": 32, "largest": self.largest}
         outputs = map_graphs(batch_fn, graphs, **options)
@@ -139,18 +141,14 @@ class TwoStage(Recipe):
         return GraphFlow(self.settings.flow_steps, conditioner=conditioner, reversible=False)
 
     def train(self, fit_fn: FitFn, key: PRNGKeyArray, seen: Graphs, held_out: Graphs) -> Any:
-        def stage(name: str, algorithm_fn: Any, graphs: Graphs, rate: float, steps: int) -> Any:
-            data = _batches(_bare(graphs), self.settings.batch_size)
-            algorithm = algorithm_fn(cosine_adam(rate, steps))
-            return fit_fn(name, algorithm, data, steps=steps).state.params
+        def batches(graphs: Graphs) -> Batches:
+            return _batches(_bare(graphs), self.settings.batch_size)
 
-        steps = -(-self.settings.steps // 3)
-        first = functools.partial(generation.autoencoder_algorithm, self.encoder)
-        encoder = stage("auto-encoder", first, seen, 3e-3, steps)
-        second = functools.partial(
-            generation.embedding_flow_algorithm, self.flow, self.encoder, encoder
-        )
-        flow = stage("flow", second, seen + held_out, 2e-3, self.settings.steps - steps)
+        early = -(-self.settings.steps // 3)
+        late = self.settings.steps - early
+        first, second = _stage_algorithms(self.encoder, self.flow, early, late)
+        encoder = fit_fn("auto-encoder", first, batches(seen), steps=early).state.params
+        flow = fit_fn("flow", second, (encoder, batches(seen + held_out)), steps=late).state.params
         return {"encoder": encoder, "flow": flow}
 
     def sample(self, params: Any, key: PRNGKeyArray, blanks: Graphs) -> list[np.ndarray]:
@@ -172,12 +170,22 @@ class TwoStage(Recipe):
 RECIPES: dict[str, type[Joint | TwoStage]] = {"default": Joint, "paper": TwoStage}
 
 
-# One algorithm object per model, so that a second fit reuses the first's compilation.
+# These keep one algorithm object per model, so that a second fit reuses the first's compilation.
 @functools.lru_cache(maxsize=8)
 def _joint_algorithm(model: generation.GraphVAE, steps: int) -> Algorithm:
     # A heavy KL weight, while the learning rate is high, can drive young latents out of use.
     warmup = min(steps // 2, 30_000)
     return generation.vae_algorithm(model, cosine_muon(5e-3, steps), warmup_steps=warmup)
+
+
+@functools.lru_cache(maxsize=8)
+def _stage_algorithms(
+    encoder: generation.Encoder, flow: GraphFlow, early: int, late: int
+) -> tuple[Algorithm, Algorithm]:
+    return (
+        generation.autoencoder_algorithm(encoder, cosine_adam(3e-3, early)),
+        generation.embedding_flow_algorithm(flow, encoder, cosine_adam(2e-3, late)),
+    )
 
 
 def _batches(graphs: Graphs, batch_size: int, scoring: bool = False) -> Batches:
@@ -203,8 +211,3 @@ def _matrices(padded: list[np.ndarray], graphs: Graphs) -> list[np.ndarray]:
 
 def _sample_points(flow: GraphFlow, key: PRNGKeyArray, graph: GraphsTuple, layout: Any) -> Any:
     return flow.sample(key, graph, layout.complete()).nodes
-
-
-@functools.partial(jax.jit, static_argnums=(0, 1))
-def _apply(module: nn.Module, method: Any, *arguments: Any) -> Any:
-    return module.apply(*arguments, method=method)

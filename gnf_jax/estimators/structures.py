@@ -20,13 +20,7 @@ def has_unseen_label(coded: GraphsTuple) -> bool:
 
 def simple_graphs(graphs: Any, symmetrize: bool) -> list[nx.Graph]:
     """Return simple undirected graphs, refusing any that is too large to generate."""
-    graphs = as_networkx(graphs, symmetrize)
-    for number, graph in enumerate(graphs):
-        if len(graph) > MAX_NODES:
-            raise InputError(
-                f"Graph {number} has {len(graph):,} nodes; the limit is {MAX_NODES:,}."
-            )
-    return graphs
+    return as_networkx(graphs, symmetrize, max_nodes=MAX_NODES)
 
 
 class Vocabulary(NamedTuple):

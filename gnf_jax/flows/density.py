@@ -7,9 +7,10 @@ from typing import Any
 import jax
 import numpy as np
 import optax
-from jaxtyping import Array, PRNGKeyArray
+from jaxtyping import PRNGKeyArray
 from jraph import GraphsTuple
 
+from gnf_jax._apply import compiled_apply
 from gnf_jax.flows.graph_flow import GraphFlow
 from gnf_jax.graph import Batch, map_graphs
 from gnf_jax.training import Algorithm, descent
@@ -58,9 +59,5 @@ def log_probs(
     dense: bool = False,
 ) -> np.ndarray:
     """Return the exact log-density of each of any number of graphs, of any sizes."""
-    return np.array(map_graphs(functools.partial(_log_prob, flow, params), graphs, dense=dense))
-
-
-@functools.partial(jax.jit, static_argnums=0)
-def _log_prob(flow: GraphFlow, params: Any, *batch: Any) -> Array:
-    return flow.apply(params, *batch, method="log_prob")  # type: ignore[return-value]
+    log_prob_fn = functools.partial(compiled_apply, flow, "log_prob", params)
+    return np.array(map_graphs(log_prob_fn, graphs, dense=dense))

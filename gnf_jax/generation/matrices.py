@@ -8,6 +8,7 @@ from jaxtyping import Array, Bool, Float, Int
 from jraph import GraphsTuple
 
 from gnf_jax.graph import DenseLayout
+from gnf_jax.graph.layout import pairs_among
 
 HIDDEN = -1
 
@@ -34,7 +35,7 @@ class Matrices(NamedTuple):
     @classmethod
     def blank(cls, real: Bool[Array, "graphs slots"]) -> "Matrices":
         """Return graphs of which only the sizes are known."""
-        pairs = real[:, :, None] & real[:, None, :] & ~jnp.eye(real.shape[1], dtype=bool)
+        pairs = pairs_among(real)
         return cls(real, HIDDEN * real.astype(jnp.int32), HIDDEN * pairs.astype(jnp.int32))
 
     @property

@@ -1,10 +1,12 @@
 """The paper's two stages of training. Both take `gj.make_batches(graphs, dense=True)`."""
 
+import functools
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import optax
+from jax.sharding import Mesh
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from gnf_jax import flows
@@ -29,21 +31,33 @@ def autoencoder_algorithm(encoder: Encoder, optimizer: optax.GradientTransformat
 
 
 def embedding_flow_algorithm(
-    flow: flows.GraphFlow,
-    encoder: Encoder,
-    encoder_params: Any,
-    optimizer: optax.GradientTransformation,
+    flow: flows.GraphFlow, encoder: Encoder, optimizer: optax.GradientTransformation
 ) -> Algorithm:
-    """Return stage 2, which fits a flow to fresh embeddings from the frozen encoder, as sets."""
+    """Return stage 2, which fits a flow to fresh embeddings from the frozen encoder, as sets.
 
-    def draw_fn(key: PRNGKeyArray, batch: Any) -> Batch:
+    Its data is `(the encoder's params, batches)`, so that one compilation serves any encoder.
+    """
+
+    def draw(params: Any, key: PRNGKeyArray, batch: Any) -> Batch:
         noise_key, pose_key = jax.random.split(key)
-        points: Any = encoder.apply(encoder_params, noise_key, *batch)
+        points: Any = encoder.apply(params, noise_key, *batch)
         points = _posed(pose_key, points, batch.layout)
         graph = batch.graph._replace(nodes=points, edges=None, globals=None)
         return Batch(graph, batch.layout.complete())
 
-    return flows.algorithm(flow, optimizer, draw_fn=draw_fn)
+    @functools.cache
+    def distribute(mesh: Mesh | None, batches_per_step: int) -> Algorithm:
+        def given(params: Any) -> Algorithm:
+            density: Any = flows.algorithm(flow, optimizer, draw_fn=functools.partial(draw, params))
+            return density.distribute(mesh, batches_per_step)
+
+        return Algorithm(
+            init=lambda key, data: given(data[0]).init(key, data[1]),
+            step=lambda key, state, data: given(data[0]).step(key, state, data[1]),
+            distribute=distribute,
+        )
+
+    return distribute(None, 1)
 
 
 def _posed(key: PRNGKeyArray, points: Float[Array, "nodes latent"], layout: Layout) -> Array:

@@ -193,7 +193,7 @@ def vae_algorithm(
         loss_fn,
         optimizer,
         loss_fn,
-        schedule=lambda step: kl_weight * jnp.minimum(step / jnp.maximum(warmup_steps, 1), 1),
+        schedule=optax.linear_schedule(0.0, kl_weight, max(warmup_steps, 1)),
         tolerance=_TOLERANCE,
     )
 

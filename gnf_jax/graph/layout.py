@@ -187,8 +187,7 @@ class DenseLayout(Layout):
     @property
     def pair_mask(self) -> Bool[Array, "graphs slots slots"]:
         """True for each ordered pair of two different real nodes."""
-        real = self.slot_mask
-        return real[:, :, None] & real[:, None, :] & ~jnp.eye(real.shape[1], dtype=bool)
+        return pairs_among(self.slot_mask)
 
     def with_adjacency(self, adjacency: Array) -> "DenseLayout":
         """Connect the same nodes differently."""
@@ -259,3 +258,8 @@ def count_real_graphs(graph: GraphsTuple) -> Array:
 def num_rows(features: object) -> int:
     """Return the leading dimension of an array, a `SparseMatrix` or a pytree of them."""
     return jax.tree.leaves(features, is_leaf=lambda x: hasattr(x, "shape"))[0].shape[0]
+
+
+def pairs_among(real: Bool[Array, "graphs slots"]) -> Bool[Array, "graphs slots slots"]:
+    """Mark each ordered pair of two different real slots."""
+    return real[:, :, None] & real[:, None, :] & ~jnp.eye(real.shape[1], dtype=bool)

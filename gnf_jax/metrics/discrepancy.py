@@ -1,6 +1,8 @@
 """Maximum mean discrepancy between two sets of descriptors."""
 
+import os
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -12,7 +14,7 @@ Descriptors = Sequence[Mapping[str, np.ndarray]]
 KERNELS = ("emd", "tv")
 _SIGMA = {"degree": 1.0, "clustering": 0.1, "orbit": 30.0, "spectral": 1.0}
 _BIN_SPACING = {"degree": 1.0, "clustering": 0.01, "spectral": 1.0}
-_ROWS_AT_ONCE = 512
+_ROWS_AT_ONCE, _MOST_THREADS = 128, 8
 
 
 def mmd(first: Descriptors, second: Descriptors, statistic: str, kernel: str = "emd") -> float:
@@ -40,8 +42,10 @@ def mmd(first: Descriptors, second: Descriptors, statistic: str, kernel: str = "
         metric = "euclidean"
     else:
         points = points.cumsum(1) * _BIN_SPACING[statistic]
-    x, y = np.split(points / _SIGMA[statistic], [len(first)])
-    return _mean_kernel(x, x, metric) + _mean_kernel(y, y, metric) - 2 * _mean_kernel(x, y, metric)
+    # With these signed weights, the three means are one quadratic form.
+    weights = np.repeat([1 / len(first), -1 / len(second)], [len(first), len(second)])
+    points, copy_of = np.unique(points / _SIGMA[statistic], axis=0, return_inverse=True)
+    return _quadratic_form(points, np.bincount(copy_of, weights), metric)
 
 
 def check_kernel(kernel: str) -> None:
@@ -63,7 +67,15 @@ def stacked(descriptors: Descriptors, statistic: str) -> np.ndarray:
     return rows
 
 
-def _mean_kernel(x: np.ndarray, y: np.ndarray, metric: str) -> float:
-    chunks = np.split(x, range(_ROWS_AT_ONCE, len(x), _ROWS_AT_ONCE))
-    total = sum(np.exp(-(cdist(chunk, y, metric) ** 2) / 2).sum() for chunk in chunks)
-    return float(total / (len(x) * len(y)))
+def _quadratic_form(points: np.ndarray, weights: np.ndarray, metric: str) -> float:
+    """Return Σ wᵢ wⱼ k(xᵢ, xⱼ), from the blocks on and above the diagonal."""
+
+    def strip(start: int) -> float:
+        end = start + _ROWS_AT_ONCE
+        exponents = cdist(points[start:end], points[start:], metric) ** 2 / 2
+        # exp is several times slower where it underflows.
+        kernel = np.exp(-np.minimum(exponents, 100))
+        return weights[start:end] @ kernel @ np.r_[weights[start:end], 2 * weights[end:]]
+
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
+        return float(sum(threads.map(strip, range(0, len(points), _ROWS_AT_ONCE))))

@@ -105,14 +105,9 @@ def evaluate(
 
 
 def _checked(graphs: Any, role: str, symmetrize: bool) -> list[nx.Graph]:
-    graphs = as_networkx(graphs, symmetrize, f"{role} graph")
+    graphs = as_networkx(graphs, symmetrize, f"{role} graph", MAX_NODES)
     if not graphs:
         raise InputError(f"There are no {role.lower()} graphs; pass at least one.")
-    for number, graph in enumerate(graphs):
-        if len(graph) > MAX_NODES:
-            raise InputError(
-                f"{role} graph {number} has {len(graph):,} nodes; the limit is {MAX_NODES:,}."
-            )
     return graphs
 
 

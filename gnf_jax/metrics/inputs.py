@@ -13,7 +13,9 @@ from gnf_jax.errors import InputError
 from gnf_jax.graph import as_graph, unbatch
 
 
-def as_networkx(graphs: Any, symmetrize: bool = False, name: str = "Graph") -> list[nx.Graph]:
+def as_networkx(
+    graphs: Any, symmetrize: bool = False, name: str = "Graph", max_nodes: float = np.inf
+) -> list[nx.Graph]:
     """Return a list of simple, undirected graphs. Those that already are so are not copied.
 
     networkx graphs keep all their attributes. Of the others' arrays, those that hold categories in
@@ -27,6 +29,7 @@ def as_networkx(graphs: Any, symmetrize: bool = False, name: str = "Graph") -> l
         graphs: One or many networkx graphs, `GraphsTuple`s, PyG graphs or adjacency matrices.
         symmetrize: Ignore direction, instead of refusing an edge that runs one way.
         name: What to call a graph in an error.
+        max_nodes: Refuse a graph with more.
     """
     if isinstance(graphs, str | os.PathLike):
         raise InputError(f"Expected graphs, not the path {graphs}; use gj.read_graphs first.")
@@ -37,6 +40,10 @@ def as_networkx(graphs: Any, symmetrize: bool = False, name: str = "Graph") -> l
     singles = [single for graph in graphs for single in _singles(graph)]
     converted = iter(_converted([graph for graph in singles if isinstance(graph, GraphsTuple)]))
     singles = [next(converted) if isinstance(graph, GraphsTuple) else graph for graph in singles]
+    for number, graph in enumerate(singles):
+        if len(graph) > max_nodes:
+            size = f"{name} {number} has {len(graph):,} nodes"
+            raise InputError(f"{size}; the limit is {max_nodes:,}.")
     return [_simple(graph, f"{name} {number}", symmetrize) for number, graph in enumerate(singles)]
 
 

@@ -12,6 +12,7 @@ import optax
 from jaxtyping import Array, ArrayLike, PRNGKeyArray
 from jraph import GraphsTuple
 
+from gnf_jax._apply import compiled_apply
 from gnf_jax.errors import InputError
 from gnf_jax.graph import make_layout, map_graphs
 from gnf_jax.supervised.examples import Supervised, separate
@@ -111,16 +112,12 @@ def predict(
     One graph gives its array. A list gives an array with a row per graph or, for outputs per
     node, a list of arrays. `per` is read from a `GRevNet`'s readout unless given.
     """
+    apply_fn = functools.partial(compiled_apply, model, None, params)
     if isinstance(graphs, GraphsTuple):
-        return np.asarray(_apply(model, params, graphs, make_layout(graphs, dense=dense)))
+        return np.asarray(apply_fn(graphs, make_layout(graphs, dense=dense)))
     per = per or ("graph" if getattr(model, "readout", None) else "node")
-    outputs = map_graphs(functools.partial(_apply, model, params), graphs, per=per, dense=dense)
+    outputs = map_graphs(apply_fn, graphs, per=per, dense=dense)
     return np.stack(outputs) if per == "graph" else outputs
-
-
-@functools.partial(jax.jit, static_argnums=0)
-def _apply(model: nn.Module, params: Any, *batch: Any) -> Any:
-    return model.apply(params, *batch)
 
 
 def _check_targets(targets: np.ndarray, task: str, num_outputs: int | None) -> None:

@@ -1,8 +1,9 @@
 """Which trials of a study share a compilation, and how many of them run at once."""
 
+import dataclasses
 import functools
 import numbers
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 
 import jax
@@ -52,9 +53,17 @@ def families(
         first = None
 
 
+@dataclasses.dataclass(frozen=True)
+class _Compiled:
+    """A family, compared only by what decides its compiled code."""
+
+    identity: Hashable
+    family: "Family" = dataclasses.field(compare=False)
+
+
 @functools.lru_cache(maxsize=16)
-def _memory(*key: Any) -> dict[int, "Family"]:
-    return {}
+def _first_equal(compiled: _Compiled) -> "Family":
+    return compiled.family
 
 
 class Family:
@@ -89,7 +98,7 @@ class Family:
         driver = self.driver([trial] * self.spread, data, schedule)
         program = driver.fingerprint(self.start_fn.eval_shape(driver.key, data))
         options = repr(self.build.keywords), *self.traced
-        return _memory(id(self.algorithm_fn), options, self.mesh, program).setdefault(0, self)
+        return _first_equal(_Compiled((id(self.algorithm_fn), options, self.mesh, program), self))
 
     def driver(self, trials: list[Trial], data: Any, schedule: Schedule) -> Driver:
         keys = jax.vmap(jax.random.key)(np.array([trial["seed"] for trial in trials]))

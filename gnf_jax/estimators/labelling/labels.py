@@ -136,6 +136,13 @@ def deal(
     return [np.sort(rows[part::parts]) for part in range(parts)]
 
 
+def check_divisible(labels: np.ndarray) -> None:
+    """Refuse labels that are too few for `split_labels` to divide in three."""
+    known = labels[labels >= 0]
+    if len(known) < len(np.unique(known)) + 2:
+        raise InputError("LDS needs one label per class and at least two more; label more rows.")
+
+
 def split_labels(
     labels: np.ndarray, validation: np.ndarray | None, rng: np.random.Generator
 ) -> list[np.ndarray]:
@@ -148,9 +155,8 @@ def split_labels(
     if validation is not None:
         validation = validation[labels[validation] >= 0]  # the verdict hides some
         return [np.setdiff1d(labelled, validation), *deal(validation, labels, 2, rng)]
+    check_divisible(labels)
     shuffled = rng.permutation(labelled)
     rest = np.delete(shuffled, np.unique(labels[shuffled], return_index=True)[1])
-    if len(rest) < 2:
-        raise InputError("LDS needs one label per class and at least two more; label more rows.")
     outer, stopping, _ = deal(rest, labels, 3, rng)
     return [np.setdiff1d(labelled, np.r_[outer, stopping]), outer, stopping]
