@@ -16,7 +16,7 @@ import optax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from gnf_jax.graph import index_pairs
-from gnf_jax.graph.kernels import EdgeIndex, pick
+from gnf_jax.graph.kernels import EdgeIndex, pick, row_sums
 from gnf_jax.lds.spreading import Blend, blend_logits, mix
 from gnf_jax.training import Algorithm
 from gnf_jax.training.algorithm import Info
@@ -110,7 +110,7 @@ def tied_edge_probs(
     """Return each pair's probability."""
     probs = jax.nn.softmax(mix(jnp.full(len(scores), 0.5), scores))
     first, second = (pick(probs, end) for end in candidates.ends)
-    agreement = 3 * ((first * second).sum(1) - 0.5)  # about the spread of the other clues
+    agreement = 3 * (row_sums(first * second) - 0.5)  # about the spread of the other clues
     hazard = jnp.zeros_like(agreement)
     for source, (weights, trust, bias) in enumerate(zip(*ties, strict=True)):
         logits = mix(weights, candidates.clues[source]) + trust * agreement + bias

@@ -179,7 +179,7 @@ def _trace_whole(driver: Driver, run: Run, blank: dict[str, Array]) -> tuple[Run
 
 
 def _result(algorithm: Algorithm, run: Run, history: Any, *seconds: ArrayLike) -> Result:
-    state = jax.jit(selected_state)(run, algorithm.score is not None)
+    state = selected_state(run, algorithm.score is not None)
     return Result(
         state, run.state, history, run.step, run.best_step, run.best_score, run.status, *seconds
     )

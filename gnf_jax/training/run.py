@@ -165,7 +165,8 @@ def _finite(tree: Any) -> Array:
     return jnp.all(jnp.array([jnp.isfinite(x).all() for x in arrays]))
 
 
+@jax.jit
 def selected_state(run: Run, scored: bool) -> Any:
     """Return the best state; before any score, the last one unless the run diverged."""
     best = (scored & (run.best_step > 0)) | (run.status == int(Status.DIVERGED))
-    return _where(best, run.best_state, run.state)
+    return _either(best, run.best_state, run.state)

@@ -1,6 +1,8 @@
+import jax
 import networkx as nx
 import numpy as np
 import pytest
+from jax.sharding import Mesh
 
 import gnf_jax as gj
 from gnf_jax.data.synthetic import community_graphs
@@ -43,3 +45,13 @@ def test_a_loaded_model_samples_the_same_graphs(fitted, tmp_path):
 def test_it_gives_no_likelihood(fitted):
     with pytest.raises(gj.InputError, match="default preset"):
         fitted.score_samples(community_graphs(1))
+
+
+def test_another_seed_compiles_nothing_even_on_a_mesh(compilations):
+    graphs, mesh = community_graphs(12), Mesh(jax.devices("cpu")[:2], "x")
+    model = gj.GraphGenerator("paper", steps=6, width=4, num_layers=1, flow_steps=1)
+    first = model.fit(graphs, mesh=mesh).history_["flow"]["loss"]
+    compilations.clear()
+    second = model.set_params(random_state=1).fit(graphs, mesh=mesh).history_["flow"]["loss"]
+    assert not compilations
+    assert np.isfinite(second).all() and not np.allclose(first, second)

@@ -111,3 +111,15 @@ def test_the_command_prints_a_table_or_json(tmp_path, monkeypatch, capsys):
     (row,) = (line for line in capsys.readouterr().out.splitlines() if line.startswith("Orbit"))
     expected = [column["orbit"] for column in (scores, scores["floor"], scores["random"])]
     assert list(map(float, row.split()[2:])) == pytest.approx(expected, abs=1e-4)
+
+
+def test_mmd_equals_the_three_plain_means_across_blocks_and_repeats():
+    points = np.random.default_rng(0).integers(0, 9, (700, 3)) * 10.0
+    x, y = points[:450], points[450:] + [10, 0, 0]
+
+    def mean_kernel(a, b):
+        return np.exp(-((a[:, None] - b) ** 2).sum(2) / (2 * 30**2)).mean()
+
+    expected = mean_kernel(x, x) + mean_kernel(y, y) - 2 * mean_kernel(x, y)
+    described = ([{"orbit": row} for row in rows] for rows in (x, y))
+    assert gj.metrics.mmd(*described, "orbit") == pytest.approx(expected, rel=1e-10)
