@@ -11,7 +11,7 @@ import optax
 
 import gnf_jax as gj
 from benchmarks import data, depth, lds, speed, studies
-from benchmarks.timing import Cases, Row
+from benchmarks.timing import Cases, Row, timed
 
 
 def everything() -> Cases:
@@ -20,11 +20,23 @@ def everything() -> Cases:
     yield "hypergradient in float32", _hypergradient
     yield "gradients at 100 steps", _deep_gradients
     yield "LDS step, Cora-sized", functools.partial(lds.time_step, "cora-sized")
+    yield "default classifier, 5,000 rows", _classifier
     if importlib.util.find_spec("torch_geometric"):
         for name in ("cora-sized", "pubmed-sized"):
             yield f"GRevNet step, {name}", functools.partial(speed.time_step, "sage", name)
     if jax.default_backend() != "cpu":
         yield "32 LDS trials, Cora-sized", functools.partial(studies.compare, "cora-sized", 200)
+
+
+def _classifier() -> Row:
+    """The default preset on this device, against the same fit on the CPU."""
+    table, truth = data.clustered_table(5000, 150)
+    labels, model = table.pop("label"), gj.LDSClassifier(verdict=False)
+    here, seconds = timed(lambda: model.fit(table, labels).transduction_)
+    with jax.default_device(jax.devices("cpu")[0]):
+        agreement = np.mean(model.fit(table, labels).transduction_ == here)
+    assert agreement > 0.98, agreement
+    return {"seconds": seconds, "accuracy": np.mean(here == truth), "agreement": agreement}
 
 
 def _deep_gradients() -> Row:

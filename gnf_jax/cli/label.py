@@ -22,6 +22,8 @@ def label(
     table: Table = DEFAULTS,
     edges: Path | None = None,
     preset: Literal["default", "paper"] = "default",
+    model: Literal["gcn", "appnp", "grevnet"] | None = None,
+    learn_graph: bool = True,
     verdict: Literal["auto", "yes", "no"] = "auto",
     seed: int = 0,
     labels_per_class: int = 15,
@@ -37,6 +39,8 @@ def label(
         out: A new folder for predictions.csv, edges.csv, metrics.json, report.html and the model.
         edges: A graph file of known links between the rows' ids.
         preset: The default, or the method as published.
+        model: The network that the paper's preset trains; gcn by default.
+        learn_graph: Learn the graph, instead of keeping the one it starts from.
         verdict: Score separate fits on hidden labels; auto does so for the default preset.
         seed: Decides all randomness.
         labels_per_class: How many labels to reveal, in a named set without a standard split.
@@ -49,29 +53,36 @@ def label(
 
     check_seed(seed)
     check_count("--labels-per-class", labels_per_class)
-    model = LDSClassifier(preset, max_steps=max_steps, random_state=seed, verbose=True)
-    model.set_params(verdict={"auto": None, "yes": True, "no": False}[verdict])
+    classifier = LDSClassifier(
+        preset,
+        model=model,
+        learn_graph=learn_graph,
+        verdict={"auto": None, "yes": True, "no": False}[verdict],
+        max_steps=max_steps,
+        random_state=seed,
+        verbose=True,
+    )
     is_name = data.replace("-", "_").isidentifier() and not Path(data).is_file()
     with resumable(out, resume) as checkpoints:
         if not is_name:
-            outcome = _fit_file(model, data, table, edges, checkpoints)
+            outcome = _fit_file(classifier, data, table, edges, checkpoints)
         elif table != DEFAULTS or edges:
             raise InputError(f"There is no file {data}; --edges and table options need one.")
         else:
-            outcome = _fit_named(model, data, labels_per_class, checkpoints)
-        labels, confidence = model.transduction_, model.label_distributions_.max(1)
+            outcome = _fit_named(classifier, data, labels_per_class, checkpoints)
+        labels, confidence = classifier.transduction_, classifier.label_distributions_.max(1)
         publish(
             out,
-            model,
-            {**outcome.metrics, "seed": seed, "preset": preset, **model.report_},
-            model.to_html(),
-            predictions=functools.partial(write_predictions, model.ids_, labels, confidence),
-            edges=functools.partial(write_edges, model.ids_, model.graph_),
+            classifier,
+            {**outcome.metrics, "seed": seed, "preset": preset, **classifier.report_},
+            classifier.to_html(),
+            predictions=functools.partial(write_predictions, classifier.ids_, labels, confidence),
+            edges=functools.partial(write_edges, classifier.ids_, classifier.graph_),
         )
-    if judged := model.report_["verdict"]:
+    if judged := classifier.report_["verdict"]:
         print(judged["summary"])
     else:
-        print(f"There is no verdict. {model.report_['no_verdict']}")
+        print(f"There is no verdict. {classifier.report_['no_verdict']}")
     print(f"{outcome.summary} Results are in {out}; start with {out / 'report.html'}.")
 
 

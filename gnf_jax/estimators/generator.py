@@ -30,7 +30,7 @@ class GraphGenerator(BaseEstimator):
     """Generates undirected graphs with an encoder, a flow over node latents, and a decoder.
 
     The attribute `label` of nodes and of edges is generated with the structure, and that of a graph
-    is its class. Settings left as None follow from the preset and the sizes of the graphs.
+    is its class. Settings left as None follow from the preset and from the graphs.
 
     Args:
         preset: "default" trains a `gj.generation.GraphVAE`. "paper" is the two stages of Liu et
@@ -108,8 +108,9 @@ class GraphGenerator(BaseEstimator):
                 "A generator needs at least two graphs, and some edges, to learn from."
             )
         sizes = np.array([len(graph) for graph in graphs])
-        settings, joint = self._settings_for(sizes), self.preset == "default"
+        joint = self.preset == "default"
         vocabulary = Vocabulary.of(graphs) if self.labels and joint else Vocabulary()
+        settings = self._settings_for(sizes, vocabulary)
         coded = [vocabulary.encode(graph) for graph in graphs]
         held_out, seen = _hold_out(sizes)
         runner = Runner(self.random_state, self.verbose, checkpoints_for(self, checkpoints))
@@ -249,7 +250,7 @@ class GraphGenerator(BaseEstimator):
         self._recipe = (Joint if joint else TwoStage)(*parts, int(self.sizes_.max()))
         return self
 
-    def _settings_for(self, sizes: np.ndarray) -> Settings:
+    def _settings_for(self, sizes: np.ndarray, vocabulary: Vocabulary) -> Settings:
         check_choice("preset", self.preset, *RECIPES)
         check_seed(self.random_state)
         given = {name: v for name in Settings._fields if (v := getattr(self, name)) is not None}
@@ -258,7 +259,7 @@ class GraphGenerator(BaseEstimator):
             check_count(name, value, least.get(name, 1))
         if given.get("width", 0) % 4:
             raise InputError(f"width must be a multiple of 4; got {self.width}.")
-        return RECIPES[self.preset].defaults(sizes)._replace(**given)
+        return RECIPES[self.preset].defaults(sizes, vocabulary)._replace(**given)
 
     def _coded(self, graphs: Any) -> Graphs:
         check_is_fitted(self, "params_")

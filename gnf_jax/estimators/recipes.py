@@ -75,10 +75,10 @@ class Joint(Recipe):
     """The default: a `GraphVAE`, trained as a whole."""
 
     @staticmethod
-    def defaults(sizes: np.ndarray) -> Settings:
-        """Larger graphs get more depth, rounds and steps, until their cost forbids it."""
+    def defaults(sizes: np.ndarray, vocabulary: Vocabulary) -> Settings:
+        """Larger or labelled graphs get more depth, rounds and steps, until the cost forbids it."""
         size = np.sqrt(np.mean(np.square(sizes, dtype=float)))
-        if size <= 24:
+        if size <= 24 and max(len(vocabulary.nodes), len(vocabulary.edges)) < 2:
             return Settings(20_000, batch_size=8, num_layers=2, num_rounds=24)
         if size <= 48:
             return Settings(30_000, batch_size=8, num_layers=4, num_rounds=48)
@@ -127,7 +127,7 @@ class TwoStage(Recipe):
     """The paper's: an auto-encoder for a third of the steps, then a flow over its embeddings."""
 
     @staticmethod
-    def defaults(sizes: np.ndarray) -> Settings:
+    def defaults(sizes: np.ndarray, vocabulary: Vocabulary) -> Settings:
         return Settings(9000, batch_size=8, latent_width=6, num_layers=8, flow_steps=10)
 
     @property

@@ -72,6 +72,14 @@ def test_the_papers_generator_fits_and_samples(tmp_path):
     assert [set(g.edges) for g in gj.read_graphs("samples.g6")] == [set(g.edges) for g in expected]
 
 
+def test_label_can_keep_the_starting_graph_under_another_inner_model():
+    options = "--preset paper --model appnp --no-learn-graph --max-steps 3"
+    main(f"label wine {options} --out run".split())
+    model = gj.load("run")
+    assert "bias" in model.params_["params"]["hidden"]  # which the GCN lacks
+    assert (model.graph_ != model.start_graph_).nnz == 0
+
+
 def test_demo_runs_both_methods(capsys, tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     main(["demo", "--generator-steps", "6"])
@@ -92,6 +100,7 @@ def test_demo_runs_both_methods(capsys, tmp_path, monkeypatch):
         ("label wine --out run --seed x", "--seed"),
         ("label wine --out run --seed -1", "seed must be"),
         ("label wine --out run --labels-per-class 1 --preset paper", "label more rows"),
+        ("label wine --out run --model appnp", "paper"),
         ("label wine", "--out"),
         ("fit-generator missing.g6 --out gen", "missing.g6"),
         ("fit-generator taken --out gen", "format of taken"),

@@ -13,7 +13,7 @@ def run(command):
     main(command.split())
 
 
-def test_fit_sample_and_score(tmp_path, monkeypatch, capsys):
+def test_fit_sample_and_score(tmp_path, monkeypatch, capsys, compilations):
     monkeypatch.chdir(tmp_path)
     graphs = [nx.empty_graph(0), nx.empty_graph(1), nx.empty_graph(4), *map(nx.path_graph, (3, 5))]
     for number, graph in enumerate(graphs):
@@ -42,3 +42,9 @@ def test_fit_sample_and_score(tmp_path, monkeypatch, capsys):
     assert table.name.tolist() == [f"'={number}" for number in range(5)]
     np.testing.assert_allclose(table.log_prob_bound, gj.load("gen").score_samples(graphs))
     assert np.isfinite(table.anomaly).all()
+
+    compilations.clear()
+    first, other = gj.load("gen"), gj.load("gen").set_params(random_state=1).fit(graphs)
+    assert not compilations
+    assert other.held_out_.tolist() == first.held_out_.tolist()
+    assert other.report_["held_out_nats_per_node"] != first.report_["held_out_nats_per_node"]

@@ -1,7 +1,6 @@
 import networkx as nx
 import numpy as np
 import pytest
-from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
 
 import gnf_jax as gj
@@ -52,13 +51,6 @@ def test_a_loaded_model_gives_the_same_results(fitted, tmp_path):
     assert same(loaded.sample(64), samples)
     assert not same(fitted.sample(64, random_state=1), samples)
     assert loaded.anomalies(graphs).equals(fitted.anomalies(graphs))
-
-
-def test_another_seed_holds_out_the_same_graphs_and_compiles_nothing(fitted, compilations):
-    other = clone(fitted).set_params(random_state=1).fit(collection(60, 0))
-    assert not compilations
-    assert other.held_out_.tolist() == fitted.held_out_.tolist()
-    assert other.report_["held_out_nats_per_node"] != fitted.report_["held_out_nats_per_node"]
 
 
 def test_other_counts_and_sizes_compile_nothing(fitted, compilations):

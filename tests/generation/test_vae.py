@@ -68,7 +68,7 @@ def test_the_bound_is_the_logarithm_of_an_unbiased_probability_in_any_node_order
 
     @jax.jit
     def bounds(keys, batch):
-        return jax.lax.map(lambda key: MODEL.apply(params, key, *batch, method="bound"), keys)
+        return jax.vmap(lambda key: MODEL.apply(params, key, *batch, method="bound"))(keys)
 
     def drawn(batches):
         return np.vstack(list(map(bounds, jax.random.split(KEY, (32, 150)), batches)))

@@ -80,7 +80,8 @@ def test_two_processes_match_one(tmp_path):
 
 @pytest.mark.parametrize("method", [*toys.METHODS, toys.autoencoder])
 def test_chunks_lower_for_accelerators_without_the_host(method):
-    algorithm, data = method(), toys.data_for(method)
+    options = {"flow_steps": 1} if method is toys.generator else {}
+    algorithm, data = method(**options), toys.data_for(method)
     run = jax.eval_shape(lambda data: start(algorithm, KEY, data), data)
     flat, structure = jax.tree.flatten((run, data))
 

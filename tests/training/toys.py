@@ -40,8 +40,8 @@ def grevnet(rate=0.01, dropout=0.1):
     return gj.supervised.algorithm(model, optax.adam(rate), "regression")
 
 
-def generator(rate=0.01, dropout=None):
-    model = gj.generation.GraphVAE(2, 4, num_layers=1, flow_steps=1, num_rounds=4)
+def generator(rate=0.01, dropout=None, flow_steps=0):
+    model = gj.generation.GraphVAE(2, 4, num_layers=1, flow_steps=flow_steps, num_rounds=4)
     return gj.generation.vae_algorithm(model, optax.adam(rate), warmup_steps=5)
 
 
