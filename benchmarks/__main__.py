@@ -57,9 +57,10 @@ def main() -> None:
     folder.mkdir(parents=True, exist_ok=True)
     if not options.json:
         print(_text(machine))
-    for case, measure_fn in cases():
-        if options.only not in case:
-            continue
+    chosen = [(case, fn) for case, fn in cases() if options.only.lower() in case.lower()]
+    if not chosen:
+        parser.error(f"no row's name contains {options.only!r}")
+    for case, measure_fn in chosen:
         path = folder / f"{case.replace(' ', '_')} on {machine['device']}.json"
         if not (options.resume and path.exists()):
             path.write_text(json.dumps({"case": case, **measure_fn(), **machine}, default=float))
