@@ -23,8 +23,9 @@ class Calibration(NamedTuple):
     def scores(self, sizes: np.ndarray, bounds: np.ndarray) -> np.ndarray:
         """Return by how many standard deviations each graph is less likely than others its size."""
         # A model favours the graphs that it trained on; the held-out ones show by how much.
+        # If they seem favoured instead, that is the luck of a small sample.
         unseen = self._standardised(self.sizes[self.held_out], self.bounds[self.held_out])
-        return self._standardised(sizes, bounds) - np.median([0, *unseen])
+        return self._standardised(sizes, bounds) - max(np.median([0, *unseen]), 0)
 
     def _standardised(self, sizes: np.ndarray, bounds: np.ndarray) -> np.ndarray:
         distinct, position = np.unique(sizes, return_inverse=True)

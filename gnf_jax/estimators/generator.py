@@ -112,7 +112,8 @@ class GraphGenerator(BaseEstimator):
         vocabulary = Vocabulary.of(graphs) if self.labels and joint else Vocabulary()
         settings = self._settings_for(sizes, vocabulary)
         coded = [vocabulary.encode(graph) for graph in graphs]
-        held_out, seen = _hold_out(sizes)
+        classes = np.concatenate([graph.globals for graph in coded])
+        held_out, seen = hold_out(sizes, classes)
         runner = Runner(self.random_state, self.verbose, checkpoints_for(self, checkpoints))
         keys = list(jax.random.split(jax.random.key(self.random_state), 3))
         common = {"patience": _PATIENCE if joint and self.steps is None else None, "mesh": mesh}
@@ -126,8 +127,7 @@ class GraphGenerator(BaseEstimator):
         parts = ([coded[i] for i in part] for part in (seen, held_out))
         self.params_ = jax.device_get(recipe.train(fit_fn, keys.pop(0), *parts))
         self._recipe = recipe
-        self.sizes_, self.held_out_ = sizes, np.sort(held_out)
-        self._classes = np.concatenate([graph.globals for graph in coded])
+        self.sizes_, self.held_out_, self._classes = sizes, np.sort(held_out), classes
         self._calibration = self._calibrate(coded, held_out, seen) if joint else None
         self.history_ = {name: stage.history for name, stage in stages.items()}
         self.report_: dict[str, Any] = {"graphs": len(graphs), "held_out_graphs": len(held_out)}
@@ -284,11 +284,13 @@ class GraphGenerator(BaseEstimator):
         return Calibration(self.sizes_[chosen], bounds, np.isin(chosen, held_out))
 
 
-def _hold_out(sizes: np.ndarray) -> list[np.ndarray]:
-    """Return the positions of a scattered tenth of the graphs, and of the rest.
+def hold_out(sizes: np.ndarray, classes: np.ndarray) -> list[np.ndarray]:
+    """Return the positions of a scattered tenth of each class's graphs, and of the rest.
 
     Every seed gets the same tenth, so that runs can be compared, and share a compilation.
     """
     order = np.random.default_rng(0).permutation(len(sizes))
-    order = order[np.argsort(sizes[order] == 0, stable=True)]  # an empty graph has no score
+    by_class = pd.Series(order).groupby(classes[order])
+    share = (by_class.cumcount() + 0.5) / by_class.transform("size")
+    order = order[np.lexsort([share, sizes[order] == 0])]  # an empty graph has no score
     return np.split(order, [min(-(-len(order) // 10), _MOST_HELD_OUT)])

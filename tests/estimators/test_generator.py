@@ -1,10 +1,13 @@
 import networkx as nx
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 import gnf_jax as gj
 from gnf_jax.estimators.anomalies import Calibration
+from gnf_jax.estimators.generator import hold_out
 from gnf_jax.estimators.structures import Vocabulary
 
 
@@ -115,6 +118,24 @@ def test_anomaly_scores_are_standard_whatever_the_size():
     for part in (sizes < 50, sizes > 150):
         assert abs(scores[part].mean()) < 0.5
         assert 0.75 < scores[part].std() < 1.4
+
+
+def test_anomaly_scores_allow_for_overfitting_but_not_for_lucky_held_out_graphs():
+    sizes, bounds = np.full(200, 10), 10 * np.random.default_rng(0).normal(-9, 1, 200)
+    held_out = np.arange(200) < 20
+    worse = bounds - 30 * held_out
+    assert abs(Calibration(sizes, worse, held_out).scores(sizes, worse)[held_out].mean()) < 0.3
+    lucky = bounds > np.quantile(bounds, 0.97)
+    assert abs(Calibration(sizes, bounds, lucky).scores(sizes, bounds).mean()) < 0.3
+
+
+@given(st.lists(st.integers(1, 12), min_size=2, max_size=5), st.integers(0, 99))
+def test_a_tenth_of_each_class_is_held_out(tenths, seed):
+    classes = np.repeat(np.arange(len(tenths)), 10 * np.array(tenths))
+    classes = np.random.default_rng(seed).permutation(classes)
+    held_out, seen = hold_out(np.full(len(classes), 5), classes)
+    assert np.bincount(classes[held_out]).tolist() == tenths
+    assert sorted([*held_out, *seen]) == list(range(len(classes)))
 
 
 @pytest.mark.parametrize(
